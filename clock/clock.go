@@ -3,7 +3,6 @@
 package clock
 
 import (
-	"context"
 	"time"
 )
 
@@ -43,14 +42,6 @@ func (t Instant) Reached(deadline Instant) bool {
 	return t.Wall >= deadline.Wall || !t.Mono.Before(deadline.Mono)
 }
 
-// Earlier returns whichever of t and u comes first on the monotonic clock.
-func Earlier(t, u Instant) Instant {
-	if u.Mono.Before(t.Mono) {
-		return u
-	}
-	return t
-}
-
 // Real is the machine's clock.
 type Real struct{}
 
@@ -62,29 +53,3 @@ func (Real) Now() Instant {
 
 // AfterFunc implements [Clock].
 func (Real) AfterFunc(d time.Duration, f func()) Timer { return time.AfterFunc(d, f) }
-
-// Sleep waits until d has passed on c or wake delivers; wake may be nil. It
-// returns the context's error if that has ended.
-func Sleep(ctx context.Context, c Clock, d time.Duration, wake <-chan struct{}) error {
-	if d <= 0 { // A fake that stands still would never ring.
-		return ctx.Err()
-	}
-	elapsed := make(chan struct{})
-	defer c.AfterFunc(d, func() { close(elapsed) }).Stop()
-	select {
-	case <-elapsed:
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}
-
-// WithTimeout returns a context that ends with the given cause once d has passed on c.
-func WithTimeout(ctx context.Context, c Clock, d time.Duration, cause error) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := c.AfterFunc(d, func() { cancel(cause) })
-	return ctx, func() {
-		timer.Stop()
-		cancel(nil)
-	}
-}

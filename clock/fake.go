@@ -8,7 +8,8 @@ import (
 )
 
 // A Fake is a clock for tests. It runs at a chosen rate against real time (or a
-// [testing/synctest] bubble's), and can be advanced, set and paused.
+// [testing/synctest] bubble's), and can be advanced, set and paused. The zero
+// value stands still at the Unix epoch.
 type Fake struct {
 	mu     sync.Mutex
 	rate   float64
@@ -23,10 +24,7 @@ type Fake struct {
 // each real second: 1 keeps time, 1.01 drifts, and 0 moves only when told to.
 func NewFake(rate float64) *Fake {
 	start := Real{}.Now()
-	f := &Fake{rate: rate, now: start, readAt: start.Mono}
-	f.alarm = time.AfterFunc(time.Hour, func() { f.Advance(0) })
-	f.alarm.Stop()
-	return f
+	return &Fake{rate: rate, now: start, readAt: start.Mono}
 }
 
 // Now implements [Clock].
@@ -102,6 +100,9 @@ func (f *Fake) pass(d time.Duration) {
 }
 
 func (f *Fake) setAlarm() {
+	if f.alarm == nil {
+		f.alarm = time.AfterFunc(time.Hour, func() { f.Advance(0) })
+	}
 	if f.paused || f.rate == 0 || len(f.timers) == 0 {
 		f.alarm.Stop()
 		return

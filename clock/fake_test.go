@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 )
 
 func assertPassed(t *testing.T, c clock.Clock, since clock.Instant, mono, wall time.Duration) {
@@ -29,7 +30,7 @@ func TestAFakeAndItsTimersDriftAtItsRate(t *testing.T) {
 			assertPassed(t, c, began, gained, gained)
 
 			began, realStart := c.Now(), time.Now()
-			require.NoError(t, clock.Sleep(t.Context(), c, gained, nil))
+			require.NoError(t, timing.Sleep(t.Context(), c, gained, nil))
 			assert.GreaterOrEqual(t, c.Now().Sub(began), gained, "a timer is never early")
 			assert.InDelta(t, time.Second, time.Since(realStart), float64(10*time.Microsecond))
 		})
@@ -50,8 +51,8 @@ func TestAStillFakeMovesOnlyWhenAdvanced(t *testing.T) {
 func TestSleepingForNoTimeReturnsOnAStillFake(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := clock.NewFake(0)
-		require.NoError(t, clock.Sleep(t.Context(), c, 0, nil))
-		require.NoError(t, clock.Sleep(t.Context(), c, -time.Second, nil))
+		require.NoError(t, timing.Sleep(t.Context(), c, 0, nil))
+		require.NoError(t, timing.Sleep(t.Context(), c, -time.Second, nil))
 	})
 }
 
@@ -118,4 +119,16 @@ func TestStopAndResetSayWhetherTheTimerWasPending(t *testing.T) {
 	assert.False(t, timer.Stop())
 	c.Advance(time.Hour)
 	assert.Equal(t, 1, calls)
+}
+
+// slack covers the nanoseconds by which a fake rings late.
+const slack = float64(10 * time.Nanosecond)
+
+func TestADeadlineIsReachedWhenEitherClockSaysSo(t *testing.T) {
+	now := clock.Real{}.Now()
+	deadline := now.Add(time.Second)
+	assert.False(t, deadline.Add(-1).Reached(deadline))
+	assert.True(t, deadline.Reached(deadline))
+	assert.True(t, clock.Instant{Mono: now.Mono, Wall: deadline.Wall}.Reached(deadline), "after a suspend")
+	assert.True(t, clock.Instant{Mono: deadline.Mono, Wall: 0}.Reached(deadline), "with the wall clock set back")
 }

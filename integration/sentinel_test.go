@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/goredlock/go-redlock/integration/servers"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
 )
@@ -95,7 +96,7 @@ func TestEachFailOverAndFailBackIsGuardedAndThenServes(t *testing.T) {
 		// The old master still takes writes, and must not be what grants.
 		awaitGuarded(t, client, 0)
 		lease := lock(t, client.Mutex("job"))
-		assert.Greater(t, time.Since(began), shortTTL+pool.MandateLife)
+		assert.Greater(t, time.Since(began), shortTTL+transport.ConfirmationLife)
 		s.on(servers.Fleet{move.to}).awaitCopies("job")
 
 		next := fence(t, lease)

@@ -122,7 +122,7 @@ func TestAPrintedPoolShowsNoPassword(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, form.name, p.String())
 		for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q"} {
-			assert.NotContains(t, fmt.Sprintf(verb, []any{p, *p, p.sentinels}), "hunter2")
+			assert.NotContains(t, fmt.Sprintf(verb, []any{p, *p}), "hunter2")
 		}
 	}
 }

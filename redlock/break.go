@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
-// mostEvictions bounds the tries at a lock that changes hands meanwhile.
-const mostEvictions = 3
+// mostRemovals bounds the tries at a lock that changes hands meanwhile.
+const mostRemovals = 3
 
 var (
 	errForeign   = errors.New("another library's key is left alone")
@@ -21,71 +22,79 @@ var (
 // Break takes a lock away from its holders, and returns who they were. They learn
 // of it at their next renewal, and nobody enters before their leases would have
 // ended. Another library's lock is left alone, with [ErrTaken]. After an error the
-// holders may have lost some of their copies.
+// holders may have lost the lock all the same.
 func (c *Client) Break(ctx context.Context, name string) (Status, error) {
-	return c.evict(ctx, name, func(claim store.Claim, t *tenant) ([]quorum.Motion, error) {
-		if t.Foreign {
-			return nil, &lockError{ErrTaken, []string{name}, errForeign}
+	return c.removeHolders(ctx, name, func(claim store.Claim, holders []*sighting) error {
+		if slices.ContainsFunc(holders, func(s *sighting) bool { return s.Foreign }) {
+			return &lockError{ErrTaken, []string{name}, errForeign}
 		}
-		return []quorum.Motion{c.poll(claim.Swap(t.value, store.Broken(t.value)))}, nil
+		rounds := make([]*quorum.Round, len(holders))
+		for i, s := range holders {
+			rounds[i] = c.group.Read(claim.Break(s.value), quorum.ForEveryAnswer)
+		}
+		if err := c.awaitAll(ctx, name, rounds); err != nil {
+			return err
+		}
+		// Where the holder has not renewed lately the marker would expire early, and the
+		// holder could put its copy back. So each marker gets the life of the longest.
+		for i, round := range rounds {
+			longest := time.Millisecond
+			for node := range round.Tally.Yes.Nodes() {
+				longest = max(longest, round.Answer(node).Life())
+			}
+			rounds[i] = c.group.Read(claim.Renew(store.Broken(holders[i].value), longest), quorum.ForEveryAnswer)
+		}
+		return c.awaitAll(ctx, name, rounds)
 	})
 }
 
 // UnsafeDelete frees a lock at once, even another library's, and returns who held
 // it. They may still be working when the next holder enters; [Client.Break] is the safe way.
 func (c *Client) UnsafeDelete(ctx context.Context, name string) (Status, error) {
-	remove := func(claim store.Claim, value string, seenOn vote.Set) quorum.Motion {
-		motion := c.poll(claim.Release(value, ""))
-		motion.Excused = ^seenOn
-		return motion
-	}
-	return c.evict(ctx, name, func(claim store.Claim, t *tenant) ([]quorum.Motion, error) {
-		motions := []quorum.Motion{remove(claim, t.value, t.intact)}
-		if t.broken != 0 {
-			motions = append(motions, remove(claim, store.Broken(t.value), t.broken))
+	return c.removeHolders(ctx, name, func(claim store.Claim, holders []*sighting) error {
+		var rounds []*quorum.Round
+		remove := func(value string, seenOn vote.Set) {
+			rounds = append(rounds, c.group.Release(claim.Release(value, "", 0), seenOn, quorum.ForEveryAnswer, c.now()))
 		}
-		return motions, nil
+		for _, s := range holders {
+			if remove(s.value, s.intact); s.broken != 0 {
+				remove(store.Broken(s.value), s.broken)
+			}
+		}
+		return c.awaitAll(ctx, name, rounds)
 	})
 }
 
-type eviction func(store.Claim, *tenant) ([]quorum.Motion, error)
-
-func (c *Client) evict(ctx context.Context, name string, against eviction) (Status, error) {
-	for range mostEvictions {
-		s, err := c.survey(ctx, name)
-		if err != nil {
-			return Status{}, err
+// removeHolders looks who holds a lock, and calls remove on some of them at a time.
+// It starts again if that finds that the lock has changed hands.
+func (c *Client) removeHolders(ctx context.Context, name string, remove func(store.Claim, []*sighting) error) (Status, error) {
+	for range mostRemovals {
+		found, err := c.inspect(ctx, name)
+		for holders := range slices.Chunk(found.sightings, roundsAtOnce) {
+			if err = remove(found.claim, holders); err != nil {
+				break
+			}
 		}
-		if carried, err := c.carry(ctx, s, against); err != nil {
+		if err == nil {
+			return found.Status, nil
+		}
+		if !errors.Is(err, errUnremoved) {
 			return Status{}, err
-		} else if carried {
-			return s.Status, nil
 		}
 	}
 	return Status{}, &lockError{ErrTaken, []string{name}, errUnremoved}
 }
 
-// carry reports whether a quorum voted against every tenant.
-func (c *Client) carry(ctx context.Context, s survey, against eviction) (carried bool, err error) {
-	carried = true
-	for window := range slices.Chunk(s.tenants, pollWindow) {
-		var rounds []*quorum.Round
-		for _, t := range window {
-			motions, err := against(s.claim, t)
-			if err != nil {
-				return false, err
-			}
-			for _, motion := range motions {
-				rounds = append(rounds, c.cluster.Begin(motion, nil))
-			}
-		}
-		for _, round := range rounds {
-			if round.Wait(ctx); round.Outcome == vote.Refused {
-				carried = false
-			} else if round.Outcome != vote.Won {
-				return false, c.failure(ctx, round, &lockError{ErrNoQuorum, []string{s.Name}, round.Shortfall()})
-			}
+// awaitAll returns nil if every round is won.
+func (c *Client) awaitAll(ctx context.Context, name string, rounds []*quorum.Round) (err error) {
+	for _, round := range rounds {
+		switch round.Wait(ctx, nil).Outcome {
+		case vote.Won:
+		case vote.Refused:
+			err = errUnremoved
+		default:
+			return c.noQuorum(ctx, round, name)
 		}
 	}
-	return carried, nil
+	return err
 }

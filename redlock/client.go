@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
-	"github.com/goredlock/go-redlock/internal/nursery"
 	"github.com/goredlock/go-redlock/internal/queue"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
 	"github.com/goredlock/go-redlock/pool"
 )
@@ -25,13 +25,15 @@ type Client struct {
 	config   clientSettings
 	defaults *settings
 	owner    store.Owner
-	cluster  *quorum.Cluster
-	room     *queue.Room
+	group    *quorum.Group
+	queues   *queue.Queues
 	holds    *registry
-	newHolds *nursery.Nursery[*hold]
+	suspends suspendWatch
 	tokens   tokenSource
+	// logs and events carry what happens in the background to the logger and the observer.
+	logs, events callbackQueue
 
-	repairs sync.WaitGroup
+	workers sync.WaitGroup
 	closed  sync.Once
 }
 
@@ -55,7 +57,7 @@ func Open(addresses []string, options ...Option) (*Client, error) {
 // New is [Open] for nodes that take more than an address to reach.
 func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	c := &Client{config: clientSettings{guardTime: defaultGuardTime}}
-	c.config.Clock = clock.Real{}
+	c.config.clock = clock.Real{}
 	var err error
 	c.defaults, err = settings{ttl: DefaultTTL, driftFactor: defaultDriftFactor, client: &c.config}.with(options)
 	if err := cmp.Or(checkPools(pools), err, c.config.check()); err != nil {
@@ -63,13 +65,21 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	}
 	c.owner.PID = os.Getpid()
 	c.owner.Host, _ = os.Hostname() // It is only shown to people.
-	c.holds, c.newHolds = newRegistry(), nursery.New(c.config.Clock, (*hold).arm)
-	c.cluster = quorum.New(pools, quorum.Config{
-		Policy: c.config.Policy, MinAge: c.ageToGrant(c.defaults),
-		Connected: c.repairCopies, VoteChanged: c.voteChanged,
+	c.holds = newRegistry()
+	c.suspends.clock, c.suspends.holds = c.config.clock, c.holds
+	endpoints, nodes := make([]*transport.Endpoint, len(pools)), make([]queue.Node, len(pools))
+	for i, p := range pools {
+		endpoints[i] = (*transport.Endpoint)(p)
+	}
+	c.group = quorum.New(endpoints, quorum.Config{
+		Policy: c.config.Policy, Clock: c.config.clock, Prefix: c.config.prefix, MinAge: c.ageToGrant(c.defaults),
+		Connected: c.reconnected, VoteChanged: c.voteChanged,
 	})
-	c.room = queue.NewRoom(c.cluster, c.config.Clock, c.config.Prefix)
-	c.cluster.Connect()
+	for i := range nodes {
+		nodes[i] = c.group.Link(i)
+	}
+	c.queues = queue.New(nodes, c.config.clock, c.config.prefix)
+	c.group.Connect()
 	return c, nil
 }
 
@@ -105,8 +115,11 @@ func checkPools(pools []*pool.Pool) error {
 // If ctx ends first it returns that error and leaves the client so, for
 // another Shutdown or for [Client.Close].
 func (c *Client) Shutdown(ctx context.Context) error {
+	if c.group == nil {
+		return nil
+	}
 	for _, h := range c.refuseLocks() {
-		h.warn(ErrClosed)
+		h.endContexts(ErrClosed)
 	}
 	if !c.holds.awaitIdle(ctx) {
 		return interrupted(ctx, nil)
@@ -115,29 +128,34 @@ func (c *Client) Shutdown(ctx context.Context) error {
 }
 
 // Close ends every lease and hangs up. It releases no lock, since its holder may
-// still be working: held keys expire. Releases and rollbacks that are under way
-// get a second to finish. It always returns nil.
+// still be working: held keys expire. Releases, rollbacks, log lines and events
+// that are under way get a second to finish. It always returns nil.
 func (c *Client) Close() error {
+	if c.group == nil {
+		return nil
+	}
 	c.closed.Do(func() {
 		for _, h := range c.refuseLocks() {
-			h.abandon(ErrClosed)
+			h.abandon()
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 		defer cancel()
 		c.holds.awaitIdle(ctx)
-		c.cluster.Close(ctx)
-		c.repairs.Wait()
+		c.group.Close(ctx)
+		c.workers.Wait()
+		c.logs.drain(ctx)
+		c.events.drain(ctx)
 	})
 	return nil
 }
 
 func (c *Client) refuseLocks() []*hold {
 	c.holds.close()
-	c.room.Close()
+	c.queues.Close()
 	return c.holds.all()
 }
 
-func (c *Client) now() clock.Instant { return c.config.Clock.Now() }
+func (c *Client) now() clock.Instant { return c.config.clock.Now() }
 
 func (c *Client) ageToGrant(s *settings) time.Duration {
 	return vote.AgeToGrant(c.config.guardTime, s.ttl, s.driftFactor)
@@ -146,9 +164,11 @@ func (c *Client) ageToGrant(s *settings) time.Duration {
 // check is the start of a call that takes no lock.
 func (c *Client) check(ctx context.Context) error {
 	switch {
+	case c.group == nil:
+		return errZeroValue
 	case ctx.Err() != nil:
 		return interrupted(ctx, nil)
-	case c.cluster.Closed():
+	case c.group.Closed():
 		return ErrClosed
 	}
 	return nil
@@ -157,18 +177,18 @@ func (c *Client) check(ctx context.Context) error {
 // failure is the error of a call whose round fell short for this reason.
 func (c *Client) failure(ctx context.Context, round *quorum.Round, reason error) error {
 	switch {
-	case c.cluster.Closed():
+	case c.group.Closed():
 		return ErrClosed
 	case ctx.Err() == nil:
 		return reason
 	}
-	if shortfall := round.Shortfall(); shortfall.Firm || shortfall.Likely {
+	if shortfall := round.Shortfall(); shortfall.Certain || shortfall.Likely {
 		return interrupted(ctx, reason)
 	}
 	return interrupted(ctx, nil)
 }
 
-// poll returns the terms of a round that hears every node that is not silent.
-func (c *Client) poll(question store.Question) quorum.Motion {
-	return quorum.Motion{Question: question, Width: quorum.All, Thorough: true, Start: c.now()}
+// noQuorum is [Client.failure] for a round about one name.
+func (c *Client) noQuorum(ctx context.Context, round *quorum.Round, name string) error {
+	return c.failure(ctx, round, &lockError{ErrNoQuorum, []string{name}, round.Shortfall()})
 }

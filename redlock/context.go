@@ -24,31 +24,56 @@ func (l *Lease) bind(parent context.Context) (*leaseContext, error) {
 	h, c := l.hold, &leaseContext{lease: l}
 	c.Context, c.cancel = context.WithCancelCause(parent)
 	h.lock()
-	defer h.unlock()
-	if cause := cmp.Or(l.ended, h.told); cause != nil {
-		c.cancel(cause)
-	} else {
+	cause, err := cmp.Or(l.ended, h.cause), l.check()
+	if cause == nil {
 		h.contexts = append(h.contexts, c)
 	}
-	return c, l.check()
+	h.unlock()
+	if cause != nil {
+		c.cancel(cause)
+	}
+	return c, err
 }
 
 // unbind ends a context before its lease.
 func (c *leaseContext) unbind() {
 	h := c.lease.hold
 	h.lock()
-	defer h.unlock()
-	h.cancel(nil, func(other *leaseContext) bool { return other == c })
+	h.takeContexts(func(other *leaseContext) bool { return other == c })
+	h.unlock()
+	c.cancel(nil)
 }
 
-// Err reads the clocks, since no timer runs while a host is suspended. It does so
-// for the leases that this one was taken under, too.
-func (c *leaseContext) Err() error {
-	for outer := c; outer != nil && c.Context.Err() == nil; outer = leaseContextOf(outer.Context) {
-		outer.lease.hold.lock()
-		outer.lease.hold.unlock()
+// takeContexts removes some of a locked hold's contexts, for the caller to end.
+func (h *hold) takeContexts(which func(*leaseContext) bool) (taken []*leaseContext) {
+	var kept []*leaseContext
+	for _, c := range h.contexts {
+		if which(c) {
+			taken = append(taken, c)
+		} else {
+			kept = append(kept, c)
+		}
 	}
+	h.contexts = kept
+	return taken
+}
+
+func (c *leaseContext) Err() error {
+	c.checkTime()
 	return c.Context.Err()
+}
+
+func (c *leaseContext) Done() <-chan struct{} {
+	c.checkTime()
+	return c.Context.Done()
+}
+
+// checkTime ends the context if its lease, or one that it was taken under, has run
+// out unnoticed, as happens while a host is suspended.
+func (c *leaseContext) checkTime() {
+	for outer := c; outer != nil && c.Context.Err() == nil; outer = leaseContextOf(outer.Context) {
+		_ = outer.lease.valid()
+	}
 }
 
 func (c *leaseContext) Value(key any) any {

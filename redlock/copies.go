@@ -6,49 +6,40 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/holding"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
-	"github.com/goredlock/go-redlock/pool"
 )
 
-// repairBatch is how many copies go to a node before it must catch up.
-const repairBatch = 512
+// copyBatch is how many copies go to a node before it must catch up.
+const copyBatch = 512
 
-var ping = &pool.Command{Name: "PING"}
+var ping = &transport.Command{Name: "PING"}
 
-// offer sends a locked hold to the nodes that did not grant it, once.
-func (h *hold) offer(now clock.Instant) {
-	if !h.offered {
-		h.offered = true
-		h.copyTo(vote.All(h.client.cluster.Size())&^h.granted, now)
-	}
-}
-
-// copyTo puts the value of a locked hold on nodes where the key is free. That is
-// no vote, and never lengthens the lease.
-func (h *hold) copyTo(nodes vote.Set, now clock.Instant) {
-	cluster := h.client.cluster
-	if h.over != nil || nodes == 0 {
+// putCopies puts the value on these nodes, where the key is free, for what is left
+// of its TTL. The hold is locked.
+func (h *hold) putCopies(nodes vote.Set, now clock.Instant) {
+	if nodes == 0 {
 		return
 	}
-	life := h.until.Sub(now) + vote.Drift(h.settings.ttl, h.settings.driftFactor)
-	h.touched |= cluster.Post(nodes&^cluster.Barred(), h.claim.Take(h.value, max(life, time.Millisecond), store.First))
+	group := h.client.group
+	life := h.state.Until().Sub(now) + h.settings.ttl - h.settings.terms.Validity
+	h.touched |= group.Post(nodes&^group.Excluded(), h.claim.Take(h.value, max(life, time.Millisecond), store.First))
 }
 
-// repairCopies gives a node that has reconnected every held lock, since it may have restarted.
-func (c *Client) repairCopies(node int) {
+// reconnected tells every hold of a node that may have restarted.
+func (c *Client) reconnected(node int) {
 	holds := c.holds.all()
 	if len(holds) == 0 {
 		return
 	}
-	c.repairs.Go(func() {
-		for batch := range slices.Chunk(holds, repairBatch) {
+	c.workers.Go(func() {
+		for batch := range slices.Chunk(holds, copyBatch) {
 			for _, h := range batch {
-				now := h.lock()
-				h.copyTo(vote.Of(node), now)
-				h.unlock()
+				_ = h.on(func(clock.Instant) holding.Action { return h.state.Reconnected(node) })
 			}
-			if c.cluster.Link(node).Do(context.Background(), ping).Conn == nil {
+			if !c.group.Link(node).Do(context.Background(), ping).Answered() {
 				return // The next connection starts again.
 			}
 		}

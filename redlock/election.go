@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 )
 
 const watchInterval = 250 * time.Millisecond
@@ -44,8 +44,8 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 
 // Leader returns who leads, or nil if nobody does. It may be out of date at once.
 func (e *Election) Leader(ctx context.Context) (*Holder, error) {
-	if e.mutex.err != nil {
-		return nil, e.mutex.err
+	if err := e.mutex.invalid(); err != nil {
+		return nil, err
 	}
 	status, err := e.mutex.client.Inspect(ctx, e.mutex.names[0])
 	// With nodes down, a failed attempt's copy can be listed too, but after the leader's.
@@ -75,7 +75,7 @@ func (e *Election) Watch(ctx context.Context) iter.Seq2[*Holder, error] {
 				return
 			}
 			last = next
-			_ = clock.Sleep(ctx, e.mutex.client.config.Clock, watchInterval, nil) // The next look sees ctx end.
+			_ = timing.Sleep(ctx, e.mutex.client.config.clock, watchInterval, nil) // The next look sees ctx end.
 		}
 	}
 }

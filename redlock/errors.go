@@ -21,7 +21,10 @@ var (
 	ErrInvalid = errors.New("redlock: invalid argument")
 )
 
-var errNoFunction = invalidf("the function is nil")
+var (
+	errNoFunction = invalidf("the function is nil")
+	errZeroValue  = invalidf("the value was not made by this package; redlocktest has a client for tests")
+)
 
 func invalidf(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))

@@ -9,7 +9,6 @@ import (
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
-	"github.com/goredlock/go-redlock/internal/vote"
 )
 
 var errShared = errors.New("this needs an exclusive lock, not a read lock or a permit")
@@ -22,32 +21,40 @@ var errShared = errors.New("this needs an exclusive lock, not a read lock or a p
 // It is for exclusive locks. After [ErrNoQuorum] the lock is still held.
 func (l *Lease) Fence(ctx context.Context) (int64, error) {
 	h := l.hold
-	if h.claim.Kind != store.Exclusive {
-		return 0, h.fail(ErrInvalid, errShared)
+	if err := l.checkExclusive(); err != nil {
+		return 0, err
 	}
-	token, err := l.settleToken(0)
+	token, err := l.keepToken(0)
 	if token != 0 || err != nil {
 		return token, err
 	}
 	start := h.client.now()
 	if token, err = l.newToken(ctx); err == nil {
-		token, err = l.settleToken(token)
+		token, err = l.keepToken(token)
 	}
 	h.observe(ctx, EventFence, start, err)
 	return token, err
 }
 
-// settleToken keeps the first token that any call comes by, and returns it while the lease is valid.
-func (l *Lease) settleToken(token int64) (int64, error) {
+func (l *Lease) checkExclusive() error {
+	switch {
+	case l.hold == nil:
+		return errZeroValue
+	case l.hold.claim.Kind != store.Exclusive:
+		return l.hold.fail(ErrInvalid, errShared)
+	}
+	return nil
+}
+
+// keepToken keeps the first token that any call comes by, and returns it while the lease is valid.
+func (l *Lease) keepToken(token int64) (int64, error) {
 	h := l.hold
 	h.lock()
 	defer h.unlock()
 	if err := l.check(); err != nil {
 		return 0, err
 	}
-	if h.token == 0 {
-		h.token = token
-	}
+	h.token = cmp.Or(h.token, token)
 	return h.token, nil
 }
 
@@ -65,26 +72,20 @@ func (l *Lease) newToken(ctx context.Context) (int64, error) {
 // returns the highest that they had.
 func (l *Lease) propose(ctx context.Context) (proposal, highest int64, err error) {
 	h, c := l.hold, l.hold.client
-	err = l.ownerVote(ctx, func(motion quorum.Motion) (*quorum.Round, error) {
-		proposal, highest = c.tokens.next(motion.Start), 0
-		motion.Question = h.claim.Fence(c.config.Prefix, h.value, proposal)
-		round := c.cluster.Vote(ctx, motion)
-		for node := range c.cluster.Size() {
-			highest = max(highest, round.Answer(node).Number())
-		}
-		c.tokens.raise(highest)
-		if round.Outcome == vote.Won {
-			return round, nil
-		}
-		now := h.lock()
-		h.regroup(round, now)
-		over := l.check()
-		h.unlock()
-		return round, cmp.Or(over, c.failure(ctx, round, h.fail(ErrNoQuorum, round.Shortfall())))
+	var last *confirmation
+	err = l.confirm(ctx, func(terms quorum.Terms) *confirmation {
+		proposal = c.tokens.next(terms.Start)
+		terms.Question = h.claim.Fence(c.config.prefix, h.value, proposal)
+		last = (&confirmation{hold: h, ctx: ctx}).begin(terms)
+		return last
 	})
 	if err != nil {
 		return 0, 0, err
 	}
+	for node := range c.group.Voters().Size() {
+		highest = max(highest, last.round.Answer(node).Number())
+	}
+	c.tokens.raise(highest)
 	return proposal, highest, nil
 }
 

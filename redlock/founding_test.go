@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
 )
@@ -22,7 +23,7 @@ func TestNodesThatAreSlowToConnectStillBecomeFounders(t *testing.T) {
 		for i, node := range r.nodes {
 			var err error
 			r.pools[i], err = pool.Open(fmt.Sprint("node", i), pool.WithDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
-				if err := clock.Sleep(ctx, clock.Real{}, 700*time.Millisecond, nil); err != nil {
+				if err := timing.Sleep(ctx, clock.Real{}, 700*time.Millisecond, nil); err != nil {
 					return nil, err
 				}
 				return node.Dial(ctx, network, address)

@@ -24,17 +24,20 @@ func (l *Lease) Detach(ctx context.Context) (string, error) {
 		return "", err
 	}
 	h := l.hold
-	h.lock()
-	defer h.unlock()
-	if err := l.check(); err != nil {
+	now := h.lock()
+	err := l.check()
+	if err == nil && h.leases > 1 {
+		err = h.fail(ErrInvalid, errReentered)
+	}
+	if err != nil {
+		h.unlock()
 		return "", err
 	}
-	if h.handles > 1 {
-		return "", h.fail(ErrInvalid, errReentered)
-	}
-	l.giveUp()
+	l.end()
+	h.client.holds.remove(h)
+	h.observeHold(now)
 	return store.HandOver{
-		Prefix: h.client.config.Prefix, Names: h.names, Kind: h.claim.Kind, Value: h.value, TTL: h.settings.ttl,
+		Prefix: h.client.config.prefix, Names: h.names, Kind: h.claim.Kind, Value: h.value, TTL: h.settings.ttl,
 	}.String(), nil
 }
 
@@ -53,13 +56,13 @@ func (c *Client) Resume(ctx context.Context, handOver string, options ...Option)
 	}
 	defer c.holds.leave()
 
-	b := newBid(l)
+	a := newAcquisition(l)
 	for splits := 1; ; splits++ {
 		start := c.now()
-		lease, refused, err := b.takeOver(ctx, start, old)
+		lease, refused, err := a.takeOver(ctx, start, old)
 		l.observe(ctx, EventAcquire, start, err)
-		b.inquiring = b.inquiring || b.refusal.partial
-		if !refused || !b.inquiring || splits > mostSplits || c.now().Sub(began) > retryLimit {
+		a.afterSplit = a.afterSplit || a.refusal.partial
+		if !refused || !a.afterSplit || splits > mostSplits || c.now().Sub(began) > retryLimit {
 			return lease, err
 		}
 		if c.backOff(ctx, start, splits) != nil {
@@ -71,10 +74,12 @@ func (c *Client) Resume(ctx context.Context, handOver string, options ...Option)
 func (c *Client) readHandOver(text string, options []Option) (l *Locker, value string, err error) {
 	h, err := store.ParseHandOver(text)
 	switch {
+	case c.group == nil:
+		return nil, "", errZeroValue
 	case err != nil:
 		return nil, "", invalidf("the hand-over %w", err)
-	case h.Prefix != c.config.Prefix:
-		return nil, "", invalidf("the hand-over is for the prefix %.100q, not %.100q", h.Prefix, c.config.Prefix)
+	case h.Prefix != c.config.prefix:
+		return nil, "", invalidf("the hand-over is for the prefix %.100q, not %.100q", h.Prefix, c.config.prefix)
 	}
 	options = slices.Concat([]Option{WithTTL(h.TTL)}, options)
 	switch modeOf(h.Kind) {
@@ -94,30 +99,32 @@ func (c *Client) readHandOver(text string, options []Option) (l *Locker, value s
 // takeOver swaps in a new value, then gives it a full TTL. Both votes are grants:
 // a node that restarted from a snapshot may have the old value back. They are
 // two, so that a loser lengthens the life of nothing.
-func (b *bid) takeOver(ctx context.Context, start clock.Instant, old string) (lease *Lease, refused bool, err error) {
-	motion, err := b.grantMotion(ctx, start)
+func (a *acquisition) takeOver(ctx context.Context, start clock.Instant, old string) (lease *Lease, refused bool, err error) {
+	terms, err := a.grantTerms(ctx, start)
 	if err != nil {
-		return nil, false, b.failed(ctx, err)
+		return nil, false, a.failed(ctx, err)
 	}
-	cluster := b.client.cluster
+	group, closed := a.client.group, a.client.holds.open.Done()
 	detached, _ := store.ParseValue(old)
-	value := b.newValue(detached.Seat, motion.Start)
-	motion.Width, motion.Thorough, motion.Question = quorum.All, b.inquiring, b.claim.Resume(old, value, b.settings.ttl)
-	round := cluster.Vote(ctx, motion)
+	value := a.newValue(detached.Permit, terms.Start)
+	if terms.Question = a.claim.Resume(old, value, a.settings.ttl); a.afterSplit {
+		terms.Patience = quorum.ForEveryAnswer
+	}
+	round := group.Grant(terms, quorum.AllAtOnce).Wait(ctx, closed)
 	touched := round.Sent &^ round.Tally.No
-	b.refusal.partial = round.Tally.Yes != 0
+	a.refusal.partial = round.Tally.Yes != 0
 
 	if round.Outcome == vote.Won {
-		motion.Start, motion.Question = b.client.now(), b.claim.Renew(value, b.settings.ttl)
-		round = cluster.Vote(ctx, motion)
-		if lease := b.beginHold(ctx, round, value, touched); lease != nil {
+		terms.Start, terms.Question = a.client.now(), a.claim.Renew(value, a.settings.ttl)
+		round = group.Grant(terms, quorum.AllAtOnce).Wait(ctx, closed)
+		if lease := a.beginHold(ctx, round, value, touched); lease != nil {
 			return lease, false, nil
 		}
 	}
-	cluster.Post(touched, b.claim.Unresume(old, value))
-	err = b.fail(ErrNoQuorum, round.Shortfall())
-	if vote.Blocks(round.Tally.No, cluster.Size()) {
-		err = b.fail(ErrLost, errSpent)
+	group.Post(touched, a.claim.Unresume(old, value, a.settings.ttl))
+	err = a.fail(ErrNoQuorum, round.Shortfall())
+	if round.Tally.Voters.Blocks(round.Tally.No) {
+		err = a.fail(ErrLost, errSpent)
 	}
-	return nil, round.Outcome == vote.Refused, b.failed(ctx, err)
+	return nil, round.Outcome == vote.Refused, a.failed(ctx, err)
 }

@@ -36,24 +36,28 @@ type NodeHealth struct {
 // Health checks every node now, in a second at most. The lack of a quorum is a
 // finding, not an error.
 func (c *Client) Health(ctx context.Context) (Health, error) {
-	findings := c.cluster.Survey(ctx)
 	if err := c.check(ctx); err != nil {
 		return Health{}, err
 	}
-	quorum := vote.Quorum(len(findings))
-	health := Health{Quorum: quorum, Spare: -quorum}
+	findings := c.group.Health(ctx)
+	if err := c.check(ctx); err != nil {
+		return Health{}, err
+	}
+	var voting vote.Set
+	health := Health{Quorum: c.group.Voters().Quorum()}
 	for i, f := range findings {
 		node := NodeHealth{
-			Address: c.cluster.Address(i), Role: f.Role, Version: f.Version, RoundTrip: f.RoundTrip,
+			Address: c.group.Address(i), Role: f.Role, Version: f.Version, RoundTrip: f.RoundTrip,
 			ClockOffset: f.ClockOffset, Votes: f.Objection == nil, Reason: f.Objection,
 		}
-		if young, ok := errors.AsType[*trust.TooYoung](f.Objection); ok {
+		if young, ok := errors.AsType[*trust.Guarded](f.Objection); ok {
 			node.VotesAt = young.VotesAt
 		}
 		if node.Votes {
-			health.Spare++
+			voting |= vote.Of(i)
 		}
 		health.Nodes = append(health.Nodes, node)
 	}
+	health.Spare = c.group.Voters().Spare(voting)
 	return health, nil
 }

@@ -45,19 +45,19 @@ type Holder struct {
 // Inspect returns who holds a name, and how many wait for it. It lists every holder
 // that may have a quorum, given the nodes that did not answer.
 func (c *Client) Inspect(ctx context.Context, name string) (Status, error) {
-	s, err := c.survey(ctx, name)
+	s, err := c.inspect(ctx, name)
 	return s.Status, err
 }
 
-// A survey is a Status, with the values behind it.
-type survey struct {
+// An inspection is a Status, with the values behind it.
+type inspection struct {
 	Status
-	claim   store.Claim
-	tenants []*tenant
+	claim     store.Claim
+	sightings []*sighting
 }
 
-// A tenant is one value's copies in a key.
-type tenant struct {
+// A sighting is one value's copies in a key.
+type sighting struct {
 	value          string
 	kind           store.Kind
 	intact, broken vote.Set
@@ -65,58 +65,58 @@ type tenant struct {
 	Holder
 }
 
-func (c *Client) survey(ctx context.Context, name string) (survey, error) {
+func (c *Client) inspect(ctx context.Context, name string) (inspection, error) {
 	key, err := c.key(name)
 	if err := cmp.Or(err, c.check(ctx)); err != nil {
-		return survey{}, err
+		return inspection{}, err
 	}
-	return c.readSurvey(ctx, name, c.cluster.Vote(ctx, c.poll(store.Inspect(key))))
+	return c.readInspection(ctx, name, c.group.Read(store.Inspect(key), quorum.ForEveryAnswer).Wait(ctx, nil))
 }
 
-func (c *Client) readSurvey(ctx context.Context, name string, round *quorum.Round) (survey, error) {
+func (c *Client) readInspection(ctx context.Context, name string, round *quorum.Round) (inspection, error) {
 	if round.Outcome != vote.Won {
-		return survey{}, c.failure(ctx, round, &lockError{ErrNoQuorum, []string{name}, round.Shortfall()})
+		return inspection{}, c.noQuorum(ctx, round, name)
 	}
-	s, tenants := survey{Status: Status{Name: name}}, map[string]*tenant{}
+	s, sightings := inspection{Status: Status{Name: name}}, map[string]*sighting{}
 	for node := range round.Tally.Yes.Nodes() {
-		sighting := round.Answer(node).Sighting()
-		s.Waiters = max(s.Waiters, sighting.Waiters)
-		for _, seen := range sighting.Copies {
-			noteCopy(tenants, node, sighting.Kind, seen)
+		contents := round.Answer(node).Contents()
+		s.Waiters = max(s.Waiters, contents.Waiters)
+		for _, seen := range contents.Copies {
+			noteCopy(sightings, node, contents.Kind, seen)
 		}
 	}
-	size := round.Tally.Size
-	unheard := vote.All(size) &^ round.Tally.Yes
-	for t := range maps.Values(tenants) {
-		if (t.intact | t.broken | unheard).Len() >= vote.Quorum(size) {
-			t.describe(size, unheard)
-			s.tenants = append(s.tenants, t)
+	voters := round.Tally.Voters
+	unheard := voters.All() &^ round.Tally.Yes
+	for t := range maps.Values(sightings) {
+		if voters.Wins(t.intact | t.broken | unheard) {
+			t.describe(voters, unheard)
+			s.sightings = append(s.sightings, t)
 		}
 	}
-	slices.SortFunc(s.tenants, func(a, b *tenant) int {
+	slices.SortFunc(s.sightings, func(a, b *sighting) int {
 		return cmp.Or(b.Nodes-a.Nodes, a.Since.Compare(b.Since), cmp.Compare(a.value, b.value))
 	})
-	if len(s.tenants) > 0 {
-		kind := s.tenants[0].kind
-		s.tenants = slices.DeleteFunc(s.tenants, func(t *tenant) bool { return t.kind != kind })
-		s.Mode, s.Permits, s.claim = modeOf(kind), kind.Permits(), store.NewClaim(kind, c.config.Prefix+name)
+	if len(s.sightings) > 0 {
+		kind := s.sightings[0].kind
+		s.sightings = slices.DeleteFunc(s.sightings, func(t *sighting) bool { return t.kind != kind })
+		s.Mode, s.Permits, s.claim = modeOf(kind), kind.Permits(), store.NewClaim(kind, c.config.prefix+name)
 	}
-	for _, t := range s.tenants {
+	for _, t := range s.sightings {
 		s.Holders = append(s.Holders, t.Holder)
 	}
 	return s, nil
 }
 
-func noteCopy(tenants map[string]*tenant, node int, kind store.Kind, seen store.Copy) {
+func noteCopy(sightings map[string]*sighting, node int, kind store.Kind, seen store.Copy) {
 	text := seen.Value
 	value, ours := store.ParseValue(text)
 	if value.Broken {
 		text = store.Intact(text)
 	}
-	t := tenants[text]
+	t := sightings[text]
 	if t == nil {
-		t = &tenant{value: text, kind: kind, Holder: Holder{Host: value.Host, PID: value.PID, Label: value.Label, Since: value.Since, Foreign: !ours}}
-		tenants[text] = t
+		t = &sighting{value: text, kind: kind, Holder: Holder{Host: value.Host, PID: value.PID, Label: value.Label, Since: value.Since, Foreign: !ours}}
+		sightings[text] = t
 	}
 	if value.Broken {
 		t.broken |= vote.Of(node)
@@ -126,10 +126,10 @@ func noteCopy(tenants map[string]*tenant, node int, kind store.Kind, seen store.
 	t.lives = append(t.lives, seen.Life)
 }
 
-func (t *tenant) describe(size int, unheard vote.Set) {
+func (t *sighting) describe(voters vote.Voters, unheard vote.Set) {
 	t.Nodes = (t.intact | t.broken).Len()
-	t.Broken = (t.intact | unheard).Len() < vote.Quorum(size)
+	t.Broken = !voters.Wins(t.intact | unheard)
 	// The lock frees when too few copies are left to block a quorum. Unsigned, "never" is the longest.
 	slices.SortFunc(t.lives, func(a, b time.Duration) int { return cmp.Compare(uint64(b), uint64(a)) })
-	t.Remaining = t.lives[min(size-vote.Quorum(size), len(t.lives)-1)]
+	t.Remaining = t.lives[min(voters.Spare(voters.All()), len(t.lives)-1)]
 }

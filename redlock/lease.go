@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/goredlock/go-redlock/internal/holding"
 )
 
 // A Lease is a lock that is held. It renews itself until it is unlocked or lost,
@@ -16,7 +18,7 @@ type Lease struct {
 	// context is made on demand.
 	context atomic.Pointer[leaseContext]
 
-	// ended is why this handle's contexts ended, once it is unlocked. The hold's mutex guards it.
+	// ended is why this lease's contexts ended, once it is unlocked. The hold's mutex guards it.
 	ended error
 }
 
@@ -24,6 +26,11 @@ type Lease struct {
 // else can enter. Its [context.Cause] matches [ErrLost] after a loss and
 // [ErrClosed] at shutdown. It has the values of the context that took the lock.
 func (l *Lease) Context() context.Context {
+	if l.hold == nil {
+		ctx, cancel := context.WithCancelCause(context.Background())
+		cancel(errZeroValue)
+		return ctx
+	}
 	if l.context.Load() == nil {
 		if c, _ := l.bind(context.WithoutCancel(l.values)); !l.context.CompareAndSwap(nil, c) {
 			c.unbind()
@@ -35,33 +42,46 @@ func (l *Lease) Context() context.Context {
 // Until returns when the lease ends unless it is renewed. It may be lost sooner,
 // as when the host is suspended: ask the context whether it is still held.
 func (l *Lease) Until() time.Time {
+	if l.hold == nil {
+		return time.Time{}
+	}
 	l.hold.mu.Lock()
 	defer l.hold.mu.Unlock()
-	return l.hold.until.Mono
+	return l.hold.state.Until().Mono
 }
 
 // valid is [Lease.check] on a hold that is not locked.
 func (l *Lease) valid() error {
 	l.hold.lock()
-	defer l.hold.unlock()
-	return l.check()
+	err := l.check()
+	l.hold.unlock()
+	return err
 }
 
 // check returns why the lease is no longer held. The hold is locked.
 func (l *Lease) check() error {
 	if l.ended != nil {
-		return errGivenUp
+		return errUnlocked
 	}
-	return l.hold.over
+	return l.hold.err
 }
 
-// giveUp ends this handle, and the locked hold with its last one.
-func (l *Lease) giveUp() (last bool) {
+// end ends this lease and its contexts, and unlocks the hold, which is locked. It
+// reports whether this was the hold's last lease, which ends the hold too.
+func (l *Lease) end() (last bool) {
 	h := l.hold
-	l.ended = cmp.Or(h.told, errLetGo)
-	h.cancel(l.ended, func(c *leaseContext) bool { return c.lease == l })
-	if h.handles--; h.handles == 0 {
-		h.end(errGivenUp, errLetGo)
+	l.ended = cmp.Or(h.cause, causeUnlocked)
+	h.leases--
+	last = h.leases == 0
+	var contexts []*leaseContext
+	if last {
+		h.state.End(holding.Unlocked)
+	} else {
+		contexts = h.takeContexts(func(c *leaseContext) bool { return c.lease == l })
 	}
-	return h.handles == 0
+	h.unlock()
+	for _, c := range contexts {
+		c.cancel(l.ended)
+	}
+	return last
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
-// pollWindow is how many rounds one call keeps open, so that it does not crowd out the locks.
-const pollWindow = 256
+// roundsAtOnce is how many rounds one call keeps open, so that it does not crowd out the locks.
+const roundsAtOnce = 256
 
 // List returns the locks that are held or waited for and whose names start with
 // prefix, sorted by name. It scans a quorum of the nodes, so it takes time in
@@ -24,19 +24,19 @@ func (c *Client) List(ctx context.Context, prefix string) ([]Status, error) {
 	if len(prefix) > maxNameBytes {
 		return nil, invalidf("the prefix is over %d bytes", maxNameBytes)
 	}
-	keys, err := c.scanQuorum(ctx, c.config.Prefix+prefix)
+	keys, err := c.scanQuorum(ctx, c.config.prefix+prefix)
 	if err != nil {
 		return nil, err
 	}
 	var locks []Status
-	for window := range slices.Chunk(keys, pollWindow) {
+	for window := range slices.Chunk(keys, roundsAtOnce) {
 		rounds := make([]*quorum.Round, len(window))
 		for i, key := range window {
-			rounds[i] = c.cluster.Begin(c.poll(store.Inspect(key)), nil)
+			rounds[i] = c.group.Read(store.Inspect(key), quorum.ForEveryAnswer)
 		}
 		for i, round := range rounds {
-			round.Wait(ctx)
-			s, err := c.readSurvey(ctx, strings.TrimPrefix(window[i], c.config.Prefix), round)
+			round.Wait(ctx, nil)
+			s, err := c.readInspection(ctx, strings.TrimPrefix(window[i], c.config.prefix), round)
 			if err != nil {
 				return nil, err
 			}
@@ -53,16 +53,16 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 	if err := c.check(ctx); err != nil {
 		return nil, err
 	}
-	rollCall := c.cluster.Vote(ctx, quorum.Motion{Question: store.Sift(nil), Width: quorum.Enough, Start: c.now()})
-	if rollCall.Outcome != vote.Won {
-		return nil, c.failure(ctx, rollCall, fmt.Errorf("%w: %w", ErrNoQuorum, rollCall.Shortfall()))
+	quickest := c.group.Read(store.FilterLocks(nil), quorum.UntilDecided).Wait(ctx, nil)
+	if quickest.Outcome != vote.Won {
+		return nil, c.failure(ctx, quickest, fmt.Errorf("%w: %w", ErrNoQuorum, quickest.Shortfall()))
 	}
-	keys, errs := make([][]string, c.cluster.Size()), make([]error, c.cluster.Size())
+	keys, errs := make([][]string, c.group.Voters().Size()), make([]error, c.group.Voters().Size())
 	var scans sync.WaitGroup
-	for node := range rollCall.Tally.Yes.Nodes() {
+	for node := range quickest.Tally.Yes.Nodes() {
 		scans.Go(func() {
 			if keys[node], errs[node] = c.scan(ctx, node, prefix); errs[node] != nil {
-				errs[node] = fmt.Errorf("%w: %s failed during the scan: %s", ErrNoQuorum, c.cluster.Address(node), errs[node].Error())
+				errs[node] = fmt.Errorf("%w: %s failed during the scan: %s", ErrNoQuorum, c.group.Address(node), errs[node].Error())
 			}
 		})
 	}
@@ -76,7 +76,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 }
 
 func (c *Client) scan(ctx context.Context, node int, prefix string) (locks []string, err error) {
-	link := c.cluster.Link(node)
+	link := c.group.Link(node)
 	for cursor, first := "0", true; first || cursor != "0"; first = false {
 		var keys []string
 		if keys, cursor, err = store.ReadPage(link.Do(ctx, store.Scan(prefix, cursor))); err != nil {
@@ -85,8 +85,8 @@ func (c *Client) scan(ctx context.Context, node int, prefix string) (locks []str
 		if len(keys) == 0 {
 			continue
 		}
-		sift := store.Sift(keys)
-		answer, err := sift.Read(link.Do(ctx, &sift.Command))
+		filter := store.FilterLocks(keys)
+		answer, err := filter.Read(link.Do(ctx, &filter.Command))
 		if err != nil {
 			return nil, err
 		}

@@ -43,10 +43,10 @@ func (l *Locker) Do(ctx context.Context, work func(context.Context) error) error
 }
 
 func (l *Locker) acquire(ctx context.Context, wait bool) (lease *Lease, err error) {
-	c := l.client
-	if l.err != nil {
-		return nil, l.err
+	if err := l.invalid(); err != nil {
+		return nil, err
 	}
+	c := l.client
 	if c.config.observer != nil {
 		start := c.now()
 		defer func() { l.observe(ctx, EventWait, start, err) }()
@@ -58,11 +58,19 @@ func (l *Locker) acquire(ctx context.Context, wait bool) (lease *Lease, err erro
 	if lease, err := l.reenter(ctx); lease != nil || err != nil {
 		return lease, err
 	}
-	b := newBid(l)
+	a := newAcquisition(l)
 	if wait {
-		return b.wait(ctx)
+		return a.wait(ctx)
 	}
-	return b.try(ctx, mostSplits)
+	return a.try(ctx, mostSplits)
+}
+
+// invalid returns what is wrong with the lock's arguments, or nil.
+func (l *Locker) invalid() error {
+	if l == nil || l.client == nil { // The first is that of a zero RWMutex or Election.
+		return errZeroValue
+	}
+	return l.err
 }
 
 // enter registers a call that is about to take the lock.

@@ -91,6 +91,9 @@ func (rw *RWMutex) Reader() *Locker { return rw.reader }
 
 // newLocker takes names that are sorted and distinct.
 func (c *Client) newLocker(kind store.Kind, names []string, options []Option) *Locker {
+	if c.group == nil {
+		return new(Locker)
+	}
 	l := &Locker{client: c, settings: c.defaults}
 	l.names = append(l.oneName[:0], names...)
 	if len(options) > 0 {
@@ -116,7 +119,7 @@ func (c *Client) key(name string) (string, error) {
 	case len(name) > maxNameBytes:
 		return "", invalidf("the name is over %d bytes", maxNameBytes)
 	}
-	key := c.config.Prefix + name
+	key := c.config.prefix + name
 	if strings.Contains(key, store.Marker) {
 		return "", invalidf("the name %.100q makes a key with %q, which marks the library's own keys", name, store.Marker)
 	}

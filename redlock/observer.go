@@ -3,6 +3,7 @@ package redlock
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
@@ -10,8 +11,9 @@ import (
 )
 
 // An Observer is told of each [Event] as it ends. ctx has the values of the call
-// behind the event, and may have ended. An Observer runs on callers' goroutines and the
-// client's own, several at once: it must be quick, and must neither panic nor call the client.
+// behind the event, and may have ended. An Observer runs on callers' goroutines and on
+// one of the client's, several at once. A slow one delays those callers, and no renewal.
+// It must neither panic nor call the client.
 type Observer func(ctx context.Context, event Event)
 
 // An Event is something that a client did or saw.
@@ -66,49 +68,64 @@ func (l *Locker) event(kind EventKind, start time.Time, took time.Duration, err 
 	return Event{Kind: kind, Names: l.names, Mode: modeOf(l.claim.Kind), Start: start, Duration: took, Err: err}
 }
 
-// voteObserver returns nil if nobody observes. no is the error that stands for a no.
-func (l *Locker) voteObserver(ctx context.Context, no error) func(quorum.Ballot) {
-	c := l.client
-	if c.config.observer == nil {
-		return nil
-	}
-	return func(ballot quorum.Ballot) {
-		event := l.event(EventVote, c.now().Mono.Add(-ballot.Took), ballot.Took, ballot.Err)
-		if event.Node = c.cluster.Address(ballot.Node); event.Err == nil && !ballot.Yes {
-			event.Err = no
-		}
-		c.config.observer(ctx, event)
+// observeLater is observe for what happens on the client's own goroutines.
+func (l *Locker) observeLater(ctx context.Context, kind EventKind, start clock.Instant, err error) {
+	if l.client.config.observer != nil {
+		l.client.post(ctx, l.event(kind, start.Mono, l.client.now().Sub(start), err))
 	}
 }
 
-func (h *hold) reportEnd() {
-	err := h.over // It no longer changes.
-	if errors.Is(err, errGivenUp) {
-		err = nil
+func (c *Client) post(ctx context.Context, event Event) {
+	c.events.post(func() { c.config.observer(ctx, event) })
+}
+
+// observeVote reports one node's answer. no is the error that stands for a no.
+func (l *Locker) observeVote(ctx context.Context, ballot quorum.Ballot, no error) {
+	c := l.client
+	if c.config.observer == nil {
+		return
 	}
+	event := l.event(EventVote, c.now().Mono.Add(-ballot.Took), ballot.Took, ballot.Err)
+	if event.Node = c.group.Address(ballot.Node); event.Err == nil && !ballot.Yes {
+		event.Err = no
+	}
+	c.post(ctx, event)
+}
+
+// observeHold reports a hold that its holder ended.
+func (h *hold) observeHold(end clock.Instant) {
+	if observer, since := h.client.config.observer, h.state.Since(); observer != nil {
+		observer(h.first.values, h.event(EventHold, since.Mono, end.Sub(since), nil))
+	}
+}
+
+// reportLoss reports a hold that was lost, or whose client closed.
+func (h *hold) reportLoss(err error) {
 	h.client.logLoss(h.first.values, err)
-	h.observe(h.first.values, EventHold, h.since, err)
+	h.observeLater(h.first.values, EventHold, h.state.Since(), err)
 }
 
 func (c *Client) logLoss(ctx context.Context, err error) {
-	if logger := c.config.logger; logger != nil && errors.Is(err, ErrLost) {
-		logger.WarnContext(ctx, "redlock: lock lost", "error", err)
+	if errors.Is(err, ErrLost) {
+		c.log(ctx, slog.LevelWarn, "redlock: lock lost", slog.Any("error", err))
+	}
+}
+
+func (c *Client) log(ctx context.Context, level slog.Level, message string, attributes ...slog.Attr) {
+	if logger := c.config.logger; logger != nil {
+		c.logs.post(func() { logger.LogAttrs(ctx, level, message, attributes...) })
 	}
 }
 
 func (c *Client) voteChanged(node int, reason error) {
-	address := c.cluster.Address(node)
+	ctx, address := context.Background(), c.group.Address(node)
 	if reason == nil {
-		c.room.WakeAll()
+		c.queues.WakeAll()
+		c.log(ctx, slog.LevelInfo, "redlock: node votes again", slog.String("node", address))
+	} else {
+		c.log(ctx, slog.LevelWarn, "redlock: node lost its vote", slog.String("node", address), slog.Any("reason", reason))
 	}
-	switch logger := c.config.logger; {
-	case logger == nil:
-	case reason == nil:
-		logger.Info("redlock: node votes again", "node", address)
-	default:
-		logger.Warn("redlock: node lost its vote", "node", address, "reason", reason)
-	}
-	if observer := c.config.observer; observer != nil {
-		observer(context.Background(), Event{Kind: EventNode, Node: address, Start: c.now().Mono, Err: reason})
+	if c.config.observer != nil {
+		c.post(ctx, Event{Kind: EventNode, Node: address, Start: c.now().Mono, Err: reason})
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -32,14 +32,10 @@ func (c *Client) OncePer(ctx context.Context, name string, period time.Duration,
 // a leader's, or one from [Locker.TryLock]. The record is kept under its first name
 // in sorted order.
 func (l *Lease) OncePer(ctx context.Context, period time.Duration, job func(context.Context) error) (ran bool, err error) {
-	h := l.hold
-	if err := checkJob(period, job); err != nil {
+	if err := cmp.Or(checkJob(period, job), l.checkExclusive()); err != nil {
 		return false, err
 	}
-	if h.claim.Kind != store.Exclusive {
-		return false, h.fail(ErrInvalid, errShared)
-	}
-	return l.oncePer(ctx, h.Locker, period, job)
+	return l.oncePer(ctx, l.hold.Locker, period, job)
 }
 
 // oncePer keeps the record under the name of mutex. After reentry that is not the hold's own.
@@ -78,7 +74,7 @@ func checkJob(period time.Duration, job func(context.Context) error) error {
 func (l *Locker) markDone(ctx context.Context, start int64, period time.Duration) (latest int64, err error) {
 	// The mark outlives its period by enough for a host whose clock is behind.
 	c, life := l.client, period+max(period, time.Minute)
-	round := c.cluster.Vote(ctx, c.poll(l.claim.MarkDone(start, life)))
+	round := c.group.Read(l.claim.MarkDone(start, life), quorum.ForEveryAnswer).Wait(ctx, nil)
 	if round.Outcome != vote.Won {
 		return 0, c.failure(ctx, round, l.fail(ErrNoQuorum, round.Shortfall()))
 	}
@@ -87,7 +83,7 @@ func (l *Locker) markDone(ctx context.Context, start int64, period time.Duration
 	}
 	for node := range round.Tally.Yes.Nodes() {
 		if max(start, round.Answer(node).Number()) < latest {
-			c.cluster.Post(vote.Of(node), l.claim.MarkDone(latest, life))
+			c.group.Post(vote.Of(node), l.claim.MarkDone(latest, life))
 		}
 	}
 	return latest, nil

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/holding"
+	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
@@ -38,10 +40,14 @@ type settings struct {
 	manual, reentrant  bool
 	client             *clientSettings // nil while a lock's options are applied
 	misplacedOptionErr error
+	// terms follow from the rest.
+	terms holding.Terms
 }
 
 type clientSettings struct {
 	trust.Policy
+	clock     clock.Clock
+	prefix    string
 	guardTime time.Duration
 	logger    *slog.Logger
 	observer  Observer
@@ -90,7 +96,7 @@ func WithReentry() Option { return func(s *settings) { s.reentrant = true } }
 // use the same one, since the restart guard and the fencing counter are kept under
 // it. It is for clients only.
 func WithPrefix(prefix string) Option {
-	return clientOption("WithPrefix", func(s *clientSettings) { s.Prefix = prefix })
+	return clientOption("WithPrefix", func(s *clientSettings) { s.prefix = prefix })
 }
 
 // WithGuardTime sets how long a node that restarted or failed over grants
@@ -114,7 +120,7 @@ func WithObserver(observer Observer) Option {
 
 // WithClock replaces the machine's clock, for tests. It is for clients only.
 func WithClock(c clock.Clock) Option {
-	return clientOption("WithClock", func(s *clientSettings) { s.Clock = c })
+	return clientOption("WithClock", func(s *clientSettings) { s.clock = c })
 }
 
 // UnsafeAllowEviction counts the votes of nodes that may evict keys. An evicted
@@ -150,6 +156,7 @@ func (s settings) with(options []Option) (*settings, error) {
 	}
 	err := cmp.Or(s.misplacedOptionErr, s.check())
 	s.ttl, s.client = s.ttl.Truncate(time.Millisecond), nil
+	s.terms = holding.Terms{Validity: vote.Validity(s.ttl, s.driftFactor), MaxHold: s.maxHold, Renews: !s.manual}
 	return &s, err
 }
 
@@ -173,16 +180,26 @@ func (s *settings) check() error {
 
 func (s *clientSettings) check() error {
 	switch {
-	case s.Clock == nil:
+	case s.clock == nil:
 		return invalidf("the clock is nil")
 	case s.guardTime < 0 || s.guardTime > maxDuration:
 		return invalidf("the guard time %v is not from 0 to 366 days", s.guardTime)
-	case len(s.Prefix) > maxNameBytes:
+	case len(s.prefix) > maxNameBytes:
 		return invalidf("the prefix is over %d bytes", maxNameBytes)
-	case strings.Contains(s.Prefix, store.Marker):
+	case strings.Contains(s.prefix, store.Marker):
 		return invalidf("the prefix contains %q, which marks the library's own keys", store.Marker)
 	}
 	return nil
 }
 
-func (s *settings) validity() time.Duration { return vote.Validity(s.ttl, s.driftFactor) }
+// firstValidity is how long after the start of its vote a new lease ends.
+func (s *settings) firstValidity() time.Duration {
+	return min(s.terms.Validity, cmp.Or(s.maxHold, maxDuration))
+}
+
+func (f Fanout) internal() quorum.Fanout {
+	if f == Parallel {
+		return quorum.AQuorum
+	}
+	return quorum.OneByOne
+}

@@ -35,7 +35,7 @@ func (l *Locker) reenter(ctx context.Context) (*Lease, error) {
 	return nil, nil
 }
 
-// share gives out another handle on a lease, to a lock whose names it has some or all of.
+// share gives out another lease on the same hold, to a lock whose names it has some or all of.
 func (l *Lease) share(ctx context.Context, to *Locker, hasAll bool) (*Lease, error) {
 	h := l.hold
 	h.lock()
@@ -43,15 +43,15 @@ func (l *Lease) share(ctx context.Context, to *Locker, hasAll bool) (*Lease, err
 	switch {
 	case l.ended != nil:
 		return nil, nil
-	case h.over != nil && to.settings.reentrant:
-		return nil, h.over
-	case h.over != nil:
+	case h.err != nil && to.settings.reentrant:
+		return nil, h.err
+	case h.err != nil:
 		return nil, nil
 	case !hasAll || to.claim.Kind != h.claim.Kind:
 		return nil, to.fail(ErrInvalid, errHeldOtherwise)
 	case !to.settings.reentrant:
 		return nil, to.fail(ErrInvalid, errHeldHere)
 	}
-	h.handles++
+	h.leases++
 	return &Lease{hold: h, values: ctx}, nil
 }

@@ -12,8 +12,8 @@ import (
 type refusal struct {
 	// partial says that some node granted, and held that a quorum has one and the same holder.
 	partial, held bool
-	// seat is a permit to try at once, or store.NoSeat.
-	seat int
+	// permit is the number of one to try at once, or store.NoPermit.
+	permit int
 	// wait is when the first obstacle expires, or negative.
 	wait time.Duration
 	// otherPermits is the limit of holders who disagree with ours, or 0.
@@ -21,13 +21,13 @@ type refusal struct {
 }
 
 func readRefusal(round *quorum.Round, kind store.Kind) refusal {
-	r, size := refusal{partial: round.Tally.Yes != 0, seat: store.NoSeat, wait: -1}, round.Tally.Size
+	r, voters := refusal{partial: round.Tally.Yes != 0, permit: store.NoPermit, wait: -1}, round.Tally.Voters
 	var full vote.Set
-	obstacles := map[string]int{}
+	obstacles := map[string]vote.Set{}
 	for node := range round.Tally.No.Nodes() {
 		no := round.Answer(node).Refusal()
-		if no.Seat >= 0 && no.Seat < kind.Permits() {
-			r.seat = no.Seat
+		if no.Permit >= 0 && no.Permit < kind.Permits() {
+			r.permit = no.Permit
 			continue
 		}
 		full |= vote.Of(node)
@@ -36,15 +36,15 @@ func readRefusal(round *quorum.Round, kind store.Kind) refusal {
 		}
 		// Shares of our own kind may be on each node for a different caller.
 		if obstacle := store.Kind(no.Obstacle); obstacle != "" && obstacle != kind {
-			obstacles[no.Obstacle]++
-			r.held = r.held || obstacles[no.Obstacle] >= vote.Quorum(size)
+			obstacles[no.Obstacle] |= vote.Of(node)
+			r.held = r.held || voters.Wins(obstacles[no.Obstacle])
 			if kind.Permits() > 0 {
 				r.otherPermits = max(r.otherPermits, obstacle.Permits())
 			}
 		}
 	}
-	if vote.Blocks(full, size) {
-		r.seat = store.NoSeat
+	if voters.Blocks(full) {
+		r.permit = store.NoPermit
 	}
 	return r
 }

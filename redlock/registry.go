@@ -2,6 +2,8 @@ package redlock
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 )
 
@@ -11,16 +13,16 @@ type registry struct {
 	// open ends when the registry closes.
 	open context.Context
 	stop context.CancelFunc
-	idle chan struct{} // closed once the registry is closed and not busy
+	idle chan struct{} // closed once the registry is closed, with no hold or call left
 
 	mu     sync.Mutex
-	newest *hold
-	busy   int
+	holds  map[*hold]struct{}
+	calls  int
 	closed bool
 }
 
 func newRegistry() *registry {
-	r := &registry{idle: make(chan struct{})}
+	r := &registry{idle: make(chan struct{}), holds: map[*hold]struct{}{}}
 	r.open, r.stop = context.WithCancel(context.Background())
 	return r
 }
@@ -30,7 +32,7 @@ func (r *registry) enter() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
-		r.busy++
+		r.calls++
 	}
 	return !r.closed
 }
@@ -38,7 +40,7 @@ func (r *registry) enter() bool {
 func (r *registry) leave() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.busy--
+	r.calls--
 	r.signal()
 }
 
@@ -46,40 +48,29 @@ func (r *registry) leave() {
 func (r *registry) add(h *hold) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed {
-		return false
+	if !r.closed {
+		r.holds[h] = struct{}{}
 	}
-	if h.older = r.newest; h.older != nil {
-		h.older.newer = h
-	}
-	r.newest = h
-	r.busy++
-	return true
+	return !r.closed
 }
 
 func (r *registry) remove(h *hold) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if h.older != nil {
-		h.older.newer = h.newer
-	}
-	if h.newer != nil {
-		h.newer.older = h.older
-	} else {
-		r.newest = h.older
-	}
-	h.older, h.newer = nil, nil
-	r.busy--
+	delete(r.holds, h)
 	r.signal()
 }
 
-func (r *registry) all() (holds []*hold) {
+func (r *registry) all() []*hold {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for h := r.newest; h != nil; h = h.older {
-		holds = append(holds, h)
-	}
-	return holds
+	return slices.Collect(maps.Keys(r.holds))
+}
+
+func (r *registry) empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.holds) == 0
 }
 
 func (r *registry) close() {
@@ -95,7 +86,7 @@ func (r *registry) close() {
 func (r *registry) isClosed() bool { return r.open.Err() != nil }
 
 func (r *registry) signal() {
-	if r.closed && r.busy == 0 {
+	if r.closed && r.calls+len(r.holds) == 0 {
 		close(r.idle)
 	}
 }
@@ -108,5 +99,5 @@ func (r *registry) awaitIdle(ctx context.Context) bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.busy == 0
+	return r.calls+len(r.holds) == 0
 }

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/holding"
 	"github.com/goredlock/go-redlock/internal/quorum"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -24,16 +25,33 @@ var errUnconfirmed = errors.New("the release is not confirmed yet")
 // A second Unlock touches nothing, and returns [ErrLost]. After [Client.Close] it
 // releases nothing, and returns [ErrClosed].
 func (l *Lease) Unlock(ctx context.Context) error {
-	round, err := l.release()
-	if round == nil {
+	h := l.hold
+	if h == nil {
+		return errZeroValue
+	}
+	now := h.lock()
+	err, touched := l.check(), h.touched
+	if l.ended != nil {
+		h.unlock()
+		return err
+	}
+	if !l.end() || errors.Is(err, ErrClosed) {
+		return err
+	}
+	question := h.claim.Release(h.value, "", h.settings.ttl)
+	if err != nil {
+		h.client.group.Post(touched, question)
 		return err
 	}
 	if FromContext(ctx) == l {
 		ctx = context.WithoutCancel(ctx) // We have just ended it ourselves.
 	}
-	err = l.hold.awaitRelease(ctx, round)
-	l.hold.client.logLoss(ctx, err)
-	l.hold.observe(ctx, EventRelease, round.Start, err)
+	round := h.client.group.Release(question, touched, quorum.UntilDecided, now)
+	h.client.holds.remove(h)
+	h.observeHold(now)
+	err = h.awaitRelease(ctx, round)
+	h.client.logLoss(ctx, err)
+	h.observe(ctx, EventRelease, now, err)
 	return err
 }
 
@@ -44,6 +62,9 @@ func (l *Lease) Unlock(ctx context.Context) error {
 // [ErrLost] too, even if work returned nil. A release that no quorum confirms is
 // not an error: the work was protected, and the lock expires.
 func (l *Lease) Do(ctx context.Context, work func(context.Context) error) error {
+	if l.hold == nil {
+		return errZeroValue
+	}
 	workErr, lockErr := l.do(ctx, work)
 	return both(lockErr, workErr)
 }
@@ -51,7 +72,7 @@ func (l *Lease) Do(ctx context.Context, work func(context.Context) error) error 
 func (l *Lease) do(ctx context.Context, work func(context.Context) error) (workErr, lockErr error) {
 	defer func() {
 		// work may have unlocked or detached the lease itself.
-		if err := l.Unlock(ctx); err != nil && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, errGivenUp) {
+		if err := l.Unlock(ctx); err != nil && !errors.Is(err, ErrNoQuorum) && !errors.Is(err, errUnlocked) {
 			lockErr = err
 		}
 	}()
@@ -65,32 +86,12 @@ func (l *Lease) do(ctx context.Context, work func(context.Context) error) (workE
 	return work(bound), nil
 }
 
-// release returns the round to wait for, or else the result.
-func (l *Lease) release() (*quorum.Round, error) {
-	h := l.hold
-	now := h.lock()
-	defer h.unlock()
-	err := l.check()
-	if l.ended != nil || !l.giveUp() || errors.Is(err, ErrClosed) {
-		return nil, err
-	}
-	question := h.claim.Release(h.value, "")
-	if err != nil {
-		h.client.cluster.Post(h.touched, question)
-		return nil, err
-	}
-	// A node that never had the value is asked only to stand in for one that is late.
-	return h.client.cluster.Begin(quorum.Motion{
-		Question: question, Width: quorum.Enough, First: h.touched, Excused: ^h.touched, Attended: true, Start: now,
-	}, nil), nil
-}
-
 func (h *hold) awaitRelease(ctx context.Context, round *quorum.Round) error {
-	done := round.Attend()
+	done := round.Done()
 	select {
 	case <-done:
 	case <-ctx.Done():
-		_ = clock.Sleep(context.WithoutCancel(ctx), h.client.config.Clock, releaseGrace, done)
+		_ = timing.Sleep(context.WithoutCancel(ctx), h.client.config.clock, releaseGrace, done)
 		select {
 		case <-done:
 		default:
@@ -106,8 +107,8 @@ func (h *hold) awaitRelease(ctx context.Context, round *quorum.Round) error {
 			gone |= vote.Of(node)
 		}
 	}
-	if vote.Blocks(gone, round.Tally.Size) {
-		return h.fail(ErrLost, errGone)
+	if round.Tally.Voters.Blocks(gone) {
+		return h.fail(ErrLost, holding.ErrGone)
 	}
 	return nil
 }

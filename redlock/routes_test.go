@@ -66,6 +66,12 @@ func (rs routes) cut(nodes ...int) {
 	}
 }
 
+func (rs routes) mend(nodes ...int) {
+	for _, node := range nodes {
+		rs[node].mend()
+	}
+}
+
 // routedClient is client with a route of its own to each node.
 func (r *rig) routedClient(options ...redlock.Option) (*redlock.Client, routes) {
 	r.Helper()

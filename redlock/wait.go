@@ -11,43 +11,43 @@ import (
 )
 
 // wait tries for the lock as a newcomer, then from a place in line.
-func (b *bid) wait(ctx context.Context) (lease *Lease, err error) {
-	room := b.client.room
-	key := queue.Key{Kind: b.claim.Kind, Names: strings.Join(b.names, store.Marker), TTL: b.settings.ttl}
-	if !room.HasLine(key) {
-		if lease, err = b.try(ctx, 0); !worthWaiting(ctx, err) {
+func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
+	queues := a.client.queues
+	key := queue.Key{Kind: a.claim.Kind, Names: strings.Join(a.names, store.Marker), TTL: a.settings.ttl}
+	if !queues.HasLine(key) {
+		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
 			return lease, err
 		}
 	}
-	waiter := room.Join(key, b.reason)
-	b.ticket, b.queued = waiter.Ticket, 0
+	waiter := queues.Join(key, a.reason)
+	a.ticket, a.queued = waiter.Ticket, 0
 	defer func() {
 		// After an exclusive win there is no turn to pass on.
-		b.dequeue(lease != nil && b.claim.Kind == store.Exclusive)
+		a.dequeue(lease != nil && a.claim.Kind == store.Exclusive)
 		waiter.Leave(lease != nil)
 	}()
 	for {
 		var turn bool
-		b.place, turn = waiter.Wait(ctx)
-		if b.reason = waiter.Reason(); !turn {
-			return nil, b.failed(ctx, b.reason)
+		a.place, turn = waiter.Wait(ctx)
+		if a.reason = waiter.Reason(); !turn {
+			return nil, a.failed(ctx, a.reason)
 		}
-		if lease, err = b.try(ctx, 0); !worthWaiting(ctx, err) {
+		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
 			return lease, err
 		}
 		if errors.Is(err, ErrTaken) {
-			waiter.Failed(err, b.refusal.wait)
+			waiter.Failed(err, a.refusal.wait)
 		} else {
-			b.dequeue(false) // A waiter that cannot win must not hold up those that can.
+			a.dequeue(false) // A waiter that cannot win must not hold up those that can.
 			waiter.Failed(err, -1)
 		}
 	}
 }
 
-func (b *bid) dequeue(quiet bool) {
-	if b.queued != 0 {
-		b.client.cluster.Post(b.queued, b.claim.Leave(b.ticket, quiet))
-		b.queued = 0
+func (a *acquisition) dequeue(quiet bool) {
+	if a.queued != 0 {
+		a.client.group.Post(a.queued, a.claim.Leave(a.ticket, quiet))
+		a.queued = 0
 	}
 }
 

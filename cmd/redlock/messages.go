@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/goredlock/go-redlock/cmd/redlock/internal/display"
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 // hideSecrets blanks what may be a node's URL in a complaint that quotes the command line.
@@ -28,7 +28,7 @@ func reason(err error) string {
 		"UnsafeAllowUnknownUptime", "--unsafe-allow-unknown-uptime",
 		" ("+context.DeadlineExceeded.Error()+")", "",
 	).Replace(err.Error())
-	if pool.HasCode(err, "NOAUTH") || pool.HasCode(err, "WRONGPASS") {
+	if transport.HasCode(err, "NOAUTH") || transport.HasCode(err, "WRONGPASS") {
 		text += " Give the password in REDLOCK_PASSWORD or with --password-file."
 	}
 	return text

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 )
 
 // A chance is one goroutine's source of choices.
@@ -21,7 +22,7 @@ func (c chance) upTo(limit time.Duration) time.Duration { return time.Duration(c
 
 // rest sleeps for up to limit, and reports whether ctx is still alive.
 func (c chance) rest(ctx context.Context, limit time.Duration) bool {
-	return clock.Sleep(ctx, clock.Real{}, c.upTo(limit), nil) == nil
+	return timing.Sleep(ctx, clock.Real{}, c.upTo(limit), nil) == nil
 }
 
 // some returns from least to most of the items, in any order.

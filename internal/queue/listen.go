@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/goredlock/go-redlock/clock"
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/timing"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 const (
@@ -15,58 +15,58 @@ const (
 	resubscribeAfter, resubscribeDeniedAfter = time.Second, time.Minute
 )
 
-// listen subscribes on every node, unless it has. The room is locked.
-func (r *Room) listen() {
-	if r.hangUp != nil || r.life.Err() != nil {
+// listen subscribes on every node, unless it has. The mutex is held.
+func (q *Queues) listen() {
+	if q.unsubscribe != nil || q.life.Err() != nil {
 		return
 	}
 	var ctx context.Context
-	ctx, r.hangUp = context.WithCancel(r.life)
-	for node := range r.cluster.Size() {
-		r.listeners.Go(func() { r.subscribe(ctx, r.cluster.Link(node)) })
+	ctx, q.unsubscribe = context.WithCancel(q.life)
+	for _, node := range q.nodes {
+		q.listeners.Go(func() { q.subscribe(ctx, node) })
 	}
 }
 
-func (r *Room) subscribe(ctx context.Context, link *pool.Link) {
+func (q *Queues) subscribe(ctx context.Context, node Node) {
 	for {
 		pause := resubscribeAfter
-		if pool.Misconfigured(link.Subscribe(ctx, r.channel, r.hear)) {
+		if transport.Misconfigured(node.Subscribe(ctx, q.channel, q.hear)) {
 			pause = resubscribeDeniedAfter
 		}
-		if clock.Sleep(ctx, r.clock, pause, nil) != nil {
+		if timing.Sleep(ctx, q.clock, pause, nil) != nil {
 			return
 		}
 	}
 }
 
-func (r *Room) hear(ticket string) {
+func (q *Queues) hear(ticket string) {
 	if ticket == "" { // A release may have come just before the subscription.
-		r.WakeAll()
+		q.WakeAll()
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if w := r.tickets[ticket]; w != nil {
-		w.rouse()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if w := q.tickets[ticket]; w != nil {
+		w.signal(w.woken)
 	}
 }
 
-// stopListeningSoon is called with the room locked.
-func (r *Room) stopListeningSoon() {
+// stopListeningSoon is called with the mutex held.
+func (q *Queues) stopListeningSoon() {
 	switch {
-	case r.life.Err() != nil:
-	case r.linger == nil:
-		r.linger = r.clock.AfterFunc(linger, r.stopListening)
+	case q.life.Err() != nil:
+	case q.linger == nil:
+		q.linger = q.clock.AfterFunc(linger, q.stopListening)
 	default:
-		r.linger.Reset(linger)
+		q.linger.Reset(linger)
 	}
 }
 
-func (r *Room) stopListening() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.lines == nil && r.hangUp != nil {
-		r.hangUp()
-		r.hangUp = nil
+func (q *Queues) stopListening() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.lines == nil && q.unsubscribe != nil {
+		q.unsubscribe()
+		q.unsubscribe = nil
 	}
 }

@@ -2,92 +2,85 @@ package quorum
 
 import (
 	"errors"
-	"time"
 
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
-	"github.com/goredlock/go-redlock/pool"
 )
 
 // An ask is the question to one node.
 type ask struct {
 	round    *Round
 	node     int32
-	durable  bool
 	repeated bool
 	sent     moment
+	write    transport.Write
 	answer   store.Answer
 	err      error
 }
 
+// ask queues the question for a node. The round is locked.
 func (r *Round) ask(node int, now moment) {
 	r.asked |= vote.Of(node)
 	a, command := &r.asks[node], &r.Question.Command
-	*a = ask{round: r, node: int32(node), durable: command.Durable, sent: now}
-	if a.durable && r.Excused.Has(node) {
+	*a = ask{round: r, node: int32(node), sent: now}
+	if r.excused.Has(node) {
 		// It has nothing to clean up, so nothing is to pile up for it while it is down.
 		command = new(*command)
-		command.Durable, a.durable, a.repeated = false, false, true
+		command.Durable, a.repeated = false, true
 	}
-	n := r.cluster.nodes[node]
-	lone := r.lone && time.Duration(n.roundTrip.Load()) < nearby
-	if err := n.send(pool.Request{Command: command, To: a, Lone: lone}); err != nil {
+	var err error
+	if a.write, err = r.group.nodes[node].link.Queue(transport.Request{Command: command, To: a}); err != nil {
 		r.count(Ballot{Node: node, Err: err})
 		return
 	}
 	r.Sent |= vote.Of(node)
-	if lone && !r.attending {
-		n.link.Recall()
-	}
+	r.unwritten |= vote.Of(node)
 }
 
 // Receive counts a node's reply.
-func (a *ask) Receive(reply pool.Reply) {
+func (a *ask) Receive(reply transport.Reply) {
 	r := a.round
-	n := r.cluster.nodes[a.node]
-	if a.durable {
-		n.Receive(reply)
-	}
-	if reply.Err != nil && pool.HasCode(reply.Err, "READONLY") {
+	n := r.group.nodes[a.node]
+	if reply.Err != nil && transport.HasCode(reply.Err, "READONLY") {
 		n.link.Recheck()
 	}
 
 	r.mu.Lock()
-	if reply.Err != nil && !r.ended && !a.repeated && errors.Is(reply.Err, pool.ErrInterrupted) {
+	if reply.Err != nil && !r.ended && !a.repeated && errors.Is(reply.Err, transport.ErrInterrupted) {
 		a.repeated = true
-		if reply.Err = n.send(pool.Request{Command: r.Question.Again(), To: a, Repeat: true}); reply.Err == nil {
+		if reply.Err = n.link.Send(transport.Request{Command: r.Question.Again(), To: a, Repeat: true}); reply.Err == nil {
 			r.mu.Unlock()
 			return
 		}
 	}
-	now := r.cluster.config.Clock.Now()
-	ballot := r.read(a, reply, now)
-	if reply.Conn != nil {
+	now := r.group.config.Clock.Now()
+	ballot := r.judge(a, reply, now)
+	if reply.Answered() {
 		n.answered(ballot.Took)
 	}
 	open := !r.ended
 	if open {
 		r.count(ballot)
 	}
-	r.finish(open && r.advance(now))
+	r.unlock(open && r.advance(now))
 	if r.Heard != nil {
 		r.Heard(ballot)
 	}
 }
 
-// read judges a reply by the node's standing. That is the standing of the
-// connection that it came by, since no other is checked until this one has closed.
-func (r *Round) read(a *ask, reply pool.Reply, now clock.Instant) Ballot {
-	ballot := Ballot{Node: int(a.node), Took: r.cluster.moment(now) - a.sent}
+// judge reads a reply, and asks the trust rules whether it counts.
+func (r *Round) judge(a *ask, reply transport.Reply, now clock.Instant) Ballot {
+	ballot := Ballot{Node: int(a.node), Took: r.group.moment(now) - a.sent}
 	if ballot.Answer, ballot.Err = r.Question.Read(reply); ballot.Err != nil {
 		return ballot
 	}
 	minAge := r.MinAge
 	if !ballot.Yes {
-		minAge = 0
+		minAge = 0 // A node's refusal counts however young its data is.
 	}
-	ballot.Err = r.cluster.nodes[a.node].standing().Objection(r.Start, now, minAge)
+	ballot.Err = r.group.nodes[a.node].state().Judge(reply.Incarnation, r.Start, now, minAge)
 	return ballot
 }
 
@@ -96,9 +89,12 @@ func (r *Round) count(ballot Ballot) {
 	switch node := vote.Of(ballot.Node); {
 	case ballot.Err != nil:
 		r.Tally.Failed |= node
-	case ballot.Yes || r.Excused&node != 0:
+	case ballot.Yes || r.excused&node != 0:
 		r.Tally.Yes |= node
 	default:
 		r.Tally.No |= node
 	}
 }
+
+// awaited returns the nodes that were asked, and have not answered.
+func (r *Round) awaited() vote.Set { return r.asked & r.Tally.Open() }

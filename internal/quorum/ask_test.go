@@ -13,52 +13,50 @@ import (
 	"github.com/goredlock/go-redlock/internal/embedded"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
-	"github.com/goredlock/go-redlock/internal/trust"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
 	"github.com/goredlock/go-redlock/pool"
 )
 
-func connect(t *testing.T, names ...string) (*quorum.Cluster, []*embedded.Node) {
+func connect(t *testing.T, names ...string) (*quorum.Group, []*embedded.Node) {
 	var (
-		nodes []*embedded.Node
-		pools []*pool.Pool
+		nodes     []*embedded.Node
+		endpoints []*transport.Endpoint
 	)
 	for _, name := range names {
 		node := embedded.New(clock.Real{})
 		p, err := pool.Open(name, pool.WithDialer(node.Dial))
 		require.NoError(t, err)
-		nodes, pools = append(nodes, node), append(pools, p)
+		nodes, endpoints = append(nodes, node), append(endpoints, (*transport.Endpoint)(p))
 	}
-	cluster := quorum.New(pools, quorum.Config{
-		Policy: trust.Policy{Clock: clock.Real{}}, Connected: func(int) {}, VoteChanged: func(int, error) {},
+	group := quorum.New(endpoints, quorum.Config{
+		Clock: clock.Real{}, Connected: func(int) {}, VoteChanged: func(int, error) {},
 	})
-	cluster.Connect()
-	t.Cleanup(func() { cluster.Close(t.Context()) })
+	group.Connect()
+	t.Cleanup(func() { group.Close(t.Context()) })
 	synctest.Wait()
-	return cluster, nodes
+	return group, nodes
 }
 
 func TestAnExcusedNodeThatIsDownIsLeftNoDurableCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cluster, nodes := connect(t, "up", "bound", "excused")
+		group, nodes := connect(t, "up", "bound", "excused")
 		const bound, excused = 1, 2
 		nodes[bound].Stop()
 		nodes[excused].Stop()
 		time.Sleep(time.Second)
 
-		count := pool.Command{Name: "INCR", Keys: redis.Args{"runs"}, Durable: true}
-		cluster.Vote(t.Context(), quorum.Motion{
-			Question: store.Question{Command: count}, Width: quorum.All, Excused: vote.Of(excused), Start: clock.Real{}.Now(),
-		})
+		count := transport.Command{Name: "INCR", Keys: redis.Args{"runs"}, Durable: true}
+		group.Release(store.Question{Command: count}, vote.Of(0)|vote.Of(bound), quorum.ForEveryAnswer, clock.Real{}.Now()).Wait(t.Context(), nil)
 		nodes[bound].Restart()
 		nodes[excused].Restart()
 		time.Sleep(time.Second)
 
 		for node, want := range map[int]any{bound: []byte("1"), excused: nil} {
-			require.NoError(t, cluster.Link(node).Err())
+			require.NoError(t, group.Link(node).Err())
 			runs, err := nodes[node].Do("GET", "runs")
 			require.NoError(t, err)
-			assert.Equal(t, want, runs, cluster.Address(node))
+			assert.Equal(t, want, runs, group.Address(node))
 		}
 	})
 }

@@ -8,97 +8,114 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/trust"
-	"github.com/goredlock/go-redlock/internal/vote"
 )
 
 const (
-	firstCensusLimit, lastCensusLimit = 500 * time.Millisecond, 3 * time.Second
-	firstCensusPause, lastCensusPause = 10 * time.Millisecond, time.Second
+	firstProbeLimit, lastProbeLimit = 500 * time.Millisecond, 3 * time.Second
+	firstProbePause, lastProbePause = 10 * time.Millisecond, time.Second
 )
 
 var errUnfounded = errors.New("waits for the first use of these nodes to be recorded on a quorum")
 
 // found runs until the client knows of a founding.
-func (c *Cluster) found() {
-	known := func() bool { return c.ledger.Founding() != nil }
+func (g *Group) found() {
+	known := func() bool { return g.view.Load().Founding != nil }
 	reachable := func() bool {
-		return known() || !vote.Blocks(c.those(func(n *node) bool { return n.hungUp.Load() != nil || n.barred() != nil }), c.Size())
+		return known() || !g.Voters().Blocks(g.Excluded()|g.those(func(n *node) bool { return n.disconnected.Load() != nil }))
 	}
-	limit, pause := firstCensusLimit, firstCensusPause
-	for c.await(c.life, reachable) && !known() {
-		census := c.ledger.Found(func() []trust.Probe { return c.census(limit) })
-		// Going by age makes long TTLs wait, so a node that is only slow gets a longer census first.
-		slow := c.those(func(n *node) bool { return census[n.index].Unaccounted() && n.hungUp.Load() == nil })
-		if slow == 0 || limit == lastCensusLimit {
-			c.ledger.FoundByAge(c.config.MinAge)
+	limit, pause := firstProbeLimit, firstProbePause
+	for g.await(g.life, reachable) && !known() {
+		first, second := g.probe(limit), []trust.Probe(nil)
+		last := first
+		if g.view.Load().LooksUnused(first) {
+			second = g.probe(limit)
+			last = second
 		}
-		c.copyFounding()
-		if known() || clock.Sleep(c.life, c.config.Clock, pause, nil) != nil {
+		// Going by age makes long TTLs wait, so a node that is only slow gets a longer limit first.
+		slow := g.those(func(n *node) bool { return last[n.index].Unknown() && n.disconnected.Load() == nil })
+		now := g.config.Clock.Now()
+		g.learn(func(v *trust.View) *trust.View {
+			if v = v.WithProbes(first, second); slow == 0 || limit == lastProbeLimit {
+				return v.WithFoundingByAge(now, g.config.MinAge)
+			}
+			return v
+		})
+		g.copyFounding()
+		if known() || timing.Sleep(g.life, g.config.Clock, pause, nil) != nil {
 			return
 		}
-		limit, pause = min(2*limit, lastCensusLimit), min(2*pause, lastCensusPause)
+		limit, pause = min(2*limit, lastProbeLimit), min(2*pause, lastProbePause)
 	}
 }
 
-func (c *Cluster) census(limit time.Duration) []trust.Probe {
-	ctx, cancel := clock.WithTimeout(c.life, c.config.Clock, limit, errNoAnswer)
+// probe reads every node on a new connection, so that a refusal to connect is fresh too.
+func (g *Group) probe(limit time.Duration) []trust.Probe {
+	ctx, cancel := timing.WithTimeout(g.life, g.config.Clock, limit, errNoAnswer)
 	defer cancel()
-	probes := make([]trust.Probe, c.Size())
+	probes := make([]trust.Probe, len(g.nodes))
 	var probing sync.WaitGroup
-	for i, n := range c.nodes {
-		probing.Go(func() { probes[i] = c.ledger.Probe(ctx, n.link) })
+	for i, n := range g.nodes {
+		probing.Go(func() {
+			conn, err := n.link.Dial(ctx)
+			if err == nil {
+				defer conn.Close()
+				probes[i].Reading, err = g.read(ctx, conn, nil)
+			}
+			probes[i].Err = err
+		})
 	}
 	probing.Wait()
 	return probes
 }
 
-func (c *Cluster) copyFounding() {
-	for i := range c.ledger.Lacking().Nodes() {
-		c.nodes[i].link.Recheck()
+func (g *Group) copyFounding() {
+	for i := range g.view.Load().Lacking().Nodes() {
+		g.nodes[i].link.Recheck()
 	}
 }
 
 // Founded reports whether grants may count.
-func (c *Cluster) Founded() bool { return c.ledger.Founded() }
+func (g *Group) Founded() bool { return g.view.Load().Founded }
 
 // AwaitFounding returns nil once grants may count. It gives up at the deadline,
 // when ctx ends, or as soon as too many nodes have failed.
-func (c *Cluster) AwaitFounding(ctx context.Context, deadline clock.Instant) *Shortfall {
-	began := c.config.Clock.Now()
-	limited, cancel := clock.WithTimeout(ctx, c.config.Clock, deadline.Sub(began), errNoAnswer)
+func (g *Group) AwaitFounding(ctx context.Context, deadline clock.Instant) *Shortfall {
+	began := g.config.Clock.Now()
+	limited, cancel := timing.WithTimeout(ctx, g.config.Clock, deadline.Sub(began), errNoAnswer)
 	defer cancel()
-	settled := c.await(limited, c.foundingSettled)
-	if c.Founded() {
+	settled := g.await(limited, g.foundingSettled)
+	if g.Founded() {
 		return nil
 	}
-	now := c.config.Clock.Now()
-	shortfall := c.shortfall(func(n *node) error {
+	now := g.config.Clock.Now()
+	shortfall := g.shortfall(func(n *node) error {
 		if settled {
 			return n.unfit() // The others are not to blame.
 		}
 		return n.unfounded(now)
 	})
-	shortfall.Firm = settled || now.Sub(began) > silentAfter
+	shortfall.Certain = settled || now.Sub(began) > silentAfter
 	return shortfall
 }
 
-func (c *Cluster) foundingSettled() bool {
-	return c.Founded() || vote.Blocks(c.those(func(n *node) bool { return n.unfit() != nil }), c.Size())
+func (g *Group) foundingSettled() bool {
+	return g.Founded() || g.Voters().Blocks(g.those(func(n *node) bool { return n.unfit() != nil }))
 }
 
 // unfit returns why the node cannot store a founding.
 func (n *node) unfit() error {
-	if err := n.link.Err(); err != nil || n.standing() == nil {
+	if err := n.link.Err(); err != nil || n.state() == nil {
 		return err
 	}
-	return n.standing().Unstorable()
+	return n.state().Unwritable()
 }
 
-// unfounded returns why the node has no vote in a cluster that is not founded.
+// unfounded returns why the node has no vote in a group that is not founded.
 func (n *node) unfounded(now clock.Instant) error {
-	cause := cmp.Or(n.unfit(), n.objection(now, n.cluster.config.MinAge))
-	if ledger := n.cluster.ledger; ledger.Founding() == nil || ledger.Lacking().Has(n.index) {
+	cause := cmp.Or(n.unfit(), n.objection(now, n.group.config.MinAge))
+	if view := n.group.view.Load(); view.Founding == nil || view.Lacking().Has(n.index) {
 		return cmp.Or(cause, errUnfounded)
 	}
 	return cause

@@ -3,73 +3,60 @@ package quorum
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
-// A Round is one vote. No goroutine runs it: each answer, on its connection's
-// reader, is counted and sends the next question. The exported fields may be read
-// once it has ended, and then never change.
+// A Round is one vote. No goroutine runs it: each answer is counted on its
+// connection's reader, which then asks the next node. The exported fields may be
+// read once it has ended, and then never change.
 type Round struct {
-	Motion
+	Terms
 	// Outcome stays Pending if the caller gave up.
 	Outcome vote.Outcome
 	Tally   vote.Tally
 	// Sent are the nodes on which the question may have run.
 	Sent vote.Set
 
-	cluster *Cluster
-	then    func(*Round)
-	done    chan struct{} // a lone caller makes it only if it has to wait
+	group   *Group
+	fanout  Fanout
+	excused vote.Set // a no from these is as good as a yes
+	decided func(*Round)
+	done    chan struct{}
 
-	mu              sync.Mutex // held while sending, so that nothing is sent after the end
-	ended           bool
-	lone, attending bool // see attend.go
-	asked, late     vote.Set
-	timer           clock.Timer
-	alarm           moment // when the timer rings, or 0
-	asks            []ask
-	fewAsks         [5]ask
+	mu          sync.Mutex // held while queueing a question, so that none follows the end
+	ended       bool
+	asked, late vote.Set
+	unwritten   vote.Set // queued under mu, and to be written once it is unlocked
+	timer       clock.Timer
+	alarm       moment // when the timer rings, or 0
+	asks        []ask
+	fewAsks     [5]ask // spares most rounds an allocation
 }
 
-// Vote runs a round until it is decided or ctx ends.
-func (c *Cluster) Vote(ctx context.Context, motion Motion) *Round {
-	r := c.Begin(motion, nil)
-	r.Wait(ctx)
-	return r
-}
+// Done returns a channel that is closed when the round has ended.
+func (r *Round) Done() <-chan struct{} { return r.done }
 
-// Begin starts a round. Unless then is nil, it is called when the round ends,
-// perhaps before Begin returns, and must not block.
-func (c *Cluster) Begin(motion Motion, then func(*Round)) *Round {
-	r := &Round{Motion: motion, cluster: c, then: then}
-	r.begin()
-	return r
-}
-
-// Attend helps the round along for a moment, and returns a channel that is closed when it has ended.
-func (r *Round) Attend() <-chan struct{} {
-	if r.lone {
-		r.attend()
-	}
-	return r.done
-}
-
-// Wait returns when the round has ended, and ends it if ctx does first.
-func (r *Round) Wait(ctx context.Context) {
+// Wait returns the round when it has ended, and ends it if ctx ends or abort is closed first. abort may be nil.
+func (r *Round) Wait(ctx context.Context, abort <-chan struct{}) *Round {
 	select {
-	case <-r.Attend():
-		return
+	case <-r.done:
+		return r
 	case <-ctx.Done():
+	case <-abort:
 	}
-	r.step(func(now clock.Instant) bool {
-		r.noteLateness(r.cluster.moment(now))
-		return true
-	})
+	r.mu.Lock()
+	if !r.ended {
+		r.noteLateness(r.group.now())
+	}
+	r.unlock(!r.ended)
 	<-r.done
+	return r
 }
 
 // Answer returns what a node said, or the zero Answer.
@@ -77,67 +64,54 @@ func (r *Round) Answer(node int) store.Answer { return r.asks[node].answer }
 
 // Shortfall explains a round that was not won.
 func (r *Round) Shortfall() *Shortfall {
-	s := r.cluster.shortfall(func(n *node) error {
-		if (r.Tally.Open() & r.late).Has(n.index) {
+	t := r.Tally
+	s := r.group.shortfall(func(n *node) error {
+		if (t.Open() & r.late).Has(n.index) {
 			return cmp.Or(n.link.Err(), errNoAnswer)
 		}
 		return r.asks[n.index].err
 	})
-	s.Firm = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum || vote.Blocks(r.Tally.Failed|r.Tally.Silent, r.Tally.Size)
-	s.Likely = vote.Blocks(r.Tally.Failed|r.Tally.Open()&r.late, r.Tally.Size)
+	s.Certain = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum || t.Voters.Blocks(t.Failed|t.Silent)
+	s.Likely = t.Voters.Blocks(t.Failed | t.Open()&r.late)
 	return s
 }
 
-func (r *Round) begin() {
-	size := r.cluster.Size()
-	if r.Tally.Size = size; size <= len(r.fewAsks) {
-		r.asks = r.fewAsks[:size]
-	} else {
-		r.asks = make([]ask, size)
-	}
+// begin asks the first nodes at once, and then as many as the fan-out allows.
+func (g *Group) begin(r *Round, first vote.Set) *Round {
+	r.group, r.done, r.Tally.Voters = g, make(chan struct{}), g.Voters()
+	r.asks = slices.Grow(r.fewAsks[:0], len(g.nodes))[:len(g.nodes)]
 	if limit := r.Start.Add(vote.Limit); r.Deadline.Mono.IsZero() {
 		r.Deadline = limit
 	} else {
-		r.Deadline = clock.Earlier(r.Deadline, limit)
+		r.Deadline = timing.Earlier(r.Deadline, limit)
 	}
-	if r.Width == All {
-		r.First |= vote.All(size) &^ r.cluster.Barred()
-	}
-	r.lone = r.cluster.openRounds.Add(1) == 1 && r.Attended
-	if r.attending = r.lone; !r.lone || r.then != nil {
-		r.done = make(chan struct{})
+	if r.fanout == AllAtOnce || r.Patience == ForEveryAnswer {
+		first |= r.Tally.Voters.All() &^ g.Excluded()
 	}
 	r.mu.Lock()
-	for node := range r.First.Nodes() {
-		r.ask(node, r.cluster.moment(r.Start))
+	for node := range first.Nodes() {
+		r.ask(node, g.moment(r.Start))
 	}
-	r.finish(r.advance(r.Start))
+	r.unlock(r.advance(r.Start))
+	return r
 }
 
-// step runs a change to a round that is still open, which says whether it ends the round.
-func (r *Round) step(change func(now clock.Instant) (ends bool)) {
-	r.mu.Lock()
-	r.finish(!r.ended && change(r.cluster.config.Clock.Now()))
-}
-
-// finish unlocks the round, and ends it first if told to.
-func (r *Round) finish(ends bool) {
+// unlock ends the round if told to, and then does what must not be done under its mutex.
+func (r *Round) unlock(ends bool) {
+	unwritten := r.unwritten
+	r.ended, r.unwritten = r.ended || ends, 0
+	r.mu.Unlock()
+	for node := range unwritten.Nodes() {
+		r.asks[node].write.Now()
+	}
 	if !ends {
-		r.mu.Unlock()
 		return
 	}
-	r.ended = true
-	r.stopAttending()
-	done := r.done
-	r.mu.Unlock()
-	r.cluster.openRounds.Add(-1)
 	if r.timer != nil {
 		r.timer.Stop()
 	}
-	if r.then != nil {
-		r.then(r)
+	if r.decided != nil {
+		r.decided(r)
 	}
-	if done != nil {
-		close(done)
-	}
+	close(r.done)
 }

@@ -9,24 +9,24 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
-	"github.com/goredlock/go-redlock/pool"
 )
 
 // A Shortfall is why too few nodes voted, node by node.
 type Shortfall struct {
 	// Lasting says that waiting will not help: someone has to change the set-up.
 	Lasting bool
-	// Firm and Likely say how sure it is that more time would not have helped
+	// Certain and Likely say how sure it is that more time would not have helped
 	// a caller that gave up.
-	Firm, Likely bool
+	Certain, Likely bool
 
-	size   int
+	voters vote.Voters
 	causes *multierror.Error
 }
 
 func (s *Shortfall) Error() string {
-	need := fmt.Sprintf("%d of %d nodes must vote", vote.Quorum(s.size), s.size)
+	need := fmt.Sprintf("%d of %d nodes must vote", s.voters.Quorum(), s.voters.Size())
 	if s.causes == nil {
 		return need + " in time"
 	}
@@ -35,22 +35,22 @@ func (s *Shortfall) Error() string {
 
 func (s *Shortfall) Unwrap() error { return s.causes.ErrorOrNil() }
 
-// shortfall gathers the causes that a caller saw, and for other nodes those that the cluster knows.
-func (c *Cluster) shortfall(seen func(*node) error) *Shortfall {
-	s := &Shortfall{size: c.Size()}
+// shortfall gathers the causes that a caller saw, and for other nodes those that the group knows.
+func (g *Group) shortfall(seen func(*node) error) *Shortfall {
+	s := &Shortfall{voters: g.Voters()}
 	var lasting vote.Set
-	for i, n := range c.nodes {
-		cause := cmp.Or(seen(n), n.link.Err(), n.barred())
+	for i, n := range g.nodes {
+		cause := cmp.Or(seen(n), n.link.Err(), n.excluded())
 		if cause == nil {
 			continue
 		}
-		if pool.Misconfigured(cause) || n.barred() != nil && n.hungUp.Load() == nil {
+		if transport.Misconfigured(cause) || n.excluded() != nil && n.disconnected.Load() == nil {
 			lasting |= vote.Of(i)
 		}
 		s.causes = multierror.Append(s.causes, &nodeError{n.address, cause})
 		s.causes.ErrorFormat = oneLine
 	}
-	s.Lasting = vote.Blocks(lasting, s.size)
+	s.Lasting = s.voters.Blocks(lasting)
 	return s
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
 )
@@ -117,12 +118,12 @@ func (h *host) AfterFunc(d time.Duration, f func()) clock.Timer {
 }
 
 func (h *host) sleep(ctx context.Context, d time.Duration) {
-	_ = clock.Sleep(ctx, h, d, nil) // Callers look at ctx themselves.
+	_ = timing.Sleep(ctx, h, d, nil) // Callers look at ctx themselves.
 	h.awaitWaking()
 }
 
 func (h *host) withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	return clock.WithTimeout(ctx, h, d, context.DeadlineExceeded)
+	return timing.WithTimeout(ctx, h, d, context.DeadlineExceeded)
 }
 
 // each applies a fault to the routes to these nodes.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
 )
 
 // A lane is one direction of a route. Its faults apply to what is sent while they last.
@@ -75,12 +76,12 @@ func (l *lane) heal() {
 func (l *lane) cross(ctx context.Context) error {
 	const resend = 50 * time.Millisecond
 	for l.blocked() {
-		if err := clock.Sleep(ctx, clock.Real{}, resend, nil); err != nil {
+		if err := timing.Sleep(ctx, clock.Real{}, resend, nil); err != nil {
 			return err
 		}
 	}
 	due, _ := l.arrival()
-	return clock.Sleep(ctx, clock.Real{}, time.Until(due), nil)
+	return timing.Sleep(ctx, clock.Real{}, time.Until(due), nil)
 }
 
 // A route is the network between one host and one node.

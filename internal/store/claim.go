@@ -8,7 +8,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 // A Kind says whom a holder may share a key with.
@@ -44,9 +44,9 @@ const (
 	First Place = "!"
 )
 
-// InLine is the place of a ticket that stands for a crowd of waiting calls.
-func InLine(ticket string, crowd int, channel string) Place {
-	return Place(ticket + " " + strconv.Itoa(crowd) + " " + channel)
+// InLine is the place of a ticket that stands for a number of waiting calls.
+func InLine(ticket string, calls int, channel string) Place {
+	return Place(ticket + " " + strconv.Itoa(calls) + " " + channel)
 }
 
 // A Claim is what a lock asks of each node. It is all that lock types differ in.
@@ -75,8 +75,8 @@ func (c Claim) args(rest ...any) redis.Args {
 	return append(args, rest...)
 }
 
-func (c Claim) question(script *pool.Script, args ...any) Question {
-	return Question{Command: pool.Command{Script: script, Keys: c.keys, Args: c.args(args...)}}
+func (c Claim) question(script *transport.Script, args ...any) Question {
+	return Question{Command: transport.Command{Script: script, Keys: c.keys, Args: c.args(args...)}}
 }
 
 // Take asks for the lock. A no may come with a [Answer.Refusal].
@@ -84,7 +84,7 @@ func (c Claim) Take(value string, ttl time.Duration, place Place) Question {
 	if !c.plain() || place != Last {
 		return c.Retake(value, ttl, place)
 	}
-	return Question{Command: pool.Command{Name: "SET", Keys: c.keys[:1], Args: redis.Args{value, "NX", "PX", ttl.Milliseconds()}}}
+	return Question{Command: transport.Command{Name: "SET", Keys: c.keys[:1], Args: redis.Args{value, "NX", "PX", ttl.Milliseconds()}}}
 }
 
 // Retake is [Claim.Take] at the price of a script, for which every no gives its reason.
@@ -92,32 +92,45 @@ func (c Claim) Retake(value string, ttl time.Duration, place Place) Question {
 	return c.question(takeScript, value, ttl.Milliseconds(), string(place))
 }
 
-// Renew asks for at least ttl more of life, where the value still is.
+// Renew asks for at least ttl more of life, where the value still is. See also [Answer.Broken].
 func (c Claim) Renew(value string, ttl time.Duration) Question {
-	return c.question(renewScript, value, ttl.Milliseconds())
+	q := c.question(renewScript, value, ttl.Milliseconds())
+	q.Essential = true
+	return q
 }
 
-// Release removes the value, and wakes the next waiters that are ahead of the
-// ticket, which may be empty. Yes means that the node had the value.
-func (c Claim) Release(value, ticket string) Question {
+// Broken reads a no to [Claim.Renew], and reports whether the value's broken marker is in its place.
+func (a Answer) Broken() bool { return a.details.has(1, 0) && a.details.numbers[0] == 1 }
+
+// Release removes a value that lives for ttl at most, and wakes the next waiters that
+// are ahead of the ticket, which may be empty. Yes means that the node had the value.
+func (c Claim) Release(value, ticket string, ttl time.Duration) Question {
 	if c.plain() && ticket == "" {
-		return durable(Question{Command: pool.Command{Script: freeScript, Keys: c.keys, Args: redis.Args{value}}})
+		return durable(Question{Command: transport.Command{Script: freeScript, Keys: c.keys, Args: redis.Args{value}}}, ttl)
 	}
-	return durable(c.question(releaseScript, value, ticket))
+	return durable(c.question(releaseScript, value, ticket), ttl)
 }
 
-// Swap replaces one value with another that has the same life left.
-func (c Claim) Swap(from, to string) Question { return c.question(swapScript, from, to) }
+// Break replaces a value with its broken marker, which has the same life left; see [Answer.Life].
+func (c Claim) Break(value string) Question { return c.question(breakScript, value, Broken(value)) }
 
-// Resume is [Claim.Swap] for a detached value, which the node then refuses to any
+// Life reads a yes to [Claim.Break]: how long the marker lives.
+func (a Answer) Life() time.Duration {
+	if !a.details.has(1, 0) {
+		return 0
+	}
+	return milliseconds(a.details.numbers[0])
+}
+
+// Resume replaces a detached value with the resumer's. The node then refuses it to any
 // other resumer, even if a late request brings it back.
 func (c Claim) Resume(detached, value string, ttl time.Duration) Question {
 	return c.resume(detached, value, ttl+time.Minute)
 }
 
 // Unresume undoes a [Claim.Resume].
-func (c Claim) Unresume(detached, value string) Question {
-	return durable(c.resume(detached, value, 0))
+func (c Claim) Unresume(detached, value string, ttl time.Duration) Question {
+	return durable(c.resume(detached, value, 0), ttl)
 }
 
 func (c Claim) resume(detached, value string, markLife time.Duration) Question {
@@ -129,11 +142,11 @@ func (c Claim) resume(detached, value string, markLife time.Duration) Question {
 
 // Leave gives up a ticket. Unless quiet, it wakes the next waiters.
 func (c Claim) Leave(ticket string, quiet bool) Question {
-	return durable(c.question(leaveScript, ticket, quiet))
+	return durable(c.question(leaveScript, ticket, quiet), 0)
 }
 
-func durable(q Question) Question {
-	q.Durable = true
+func durable(q Question, retryFor time.Duration) Question {
+	q.Durable, q.RetryFor = true, retryFor
 	return q
 }
 
@@ -150,7 +163,7 @@ func (c Claim) Fence(prefix, value string, proposal int64) Question {
 // was recorded before. A start of 0 only asks for that.
 func (c Claim) MarkDone(start int64, life time.Duration) Question {
 	keys := redis.Args{c.keys[0].(string) + Marker + "done"}
-	return Question{Command: pool.Command{Script: doneScript, Keys: keys, Args: redis.Args{start, life.Milliseconds()}}, counter: true}
+	return Question{Command: transport.Command{Script: doneScript, Keys: keys, Args: redis.Args{start, life.Milliseconds()}}, counter: true}
 }
 
 // Number reads an answer to [Claim.Fence] or [Claim.MarkDone]. It is 0 for the zero Answer.
@@ -160,8 +173,8 @@ func (a Answer) Number() int64 { return a.number }
 type Refusal struct {
 	// Wait is when the obstacle expires, or negative if that is unknown.
 	Wait time.Duration
-	// Seat is a permit that is free, or negative.
-	Seat int
+	// Permit is the number of a permit that is free, or negative.
+	Permit int
 	// Obstacle is the start of the holder's value, or the kind of the shares.
 	Obstacle string
 }
@@ -169,20 +182,20 @@ type Refusal struct {
 // Refusal reads a no to [Claim.Take].
 func (a Answer) Refusal() Refusal {
 	if !a.details.has(2, 1) {
-		return Refusal{Wait: -1, Seat: -1}
+		return Refusal{Wait: -1, Permit: -1}
 	}
-	return Refusal{Wait: milliseconds(a.details.numbers[0]), Seat: int(a.details.numbers[1]), Obstacle: a.details.texts[0]}
+	return Refusal{Wait: milliseconds(a.details.numbers[0]), Permit: int(a.details.numbers[1]), Obstacle: a.details.texts[0]}
 }
 
-// Inspect asks who holds a key; see [Answer.Sighting].
+// Inspect asks who holds a key; see [Answer.Contents].
 func Inspect(key string) Question {
 	q := NewClaim(Exclusive, key).question(inspectScript, "")
 	q.numbers, q.texts = 1, 1
 	return q
 }
 
-// A Sighting is one node's view of a lock.
-type Sighting struct {
+// Contents is what one node has of a lock.
+type Contents struct {
 	Kind    Kind
 	Waiters int
 	Copies  []Copy
@@ -195,10 +208,10 @@ type Copy struct {
 	Life time.Duration
 }
 
-// Sighting reads an answer to [Inspect].
-func (a Answer) Sighting() Sighting {
+// Contents reads an answer to [Inspect].
+func (a Answer) Contents() Contents {
 	numbers, texts := a.details.numbers, a.details.texts
-	s := Sighting{Kind: Kind(texts[0]), Waiters: int(numbers[0])}
+	s := Contents{Kind: Kind(texts[0]), Waiters: int(numbers[0])}
 	for i := 1; i < min(len(numbers), len(texts)); i++ {
 		s.Copies = append(s.Copies, Copy{Value: texts[i], Life: milliseconds(numbers[i])})
 	}

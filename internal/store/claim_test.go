@@ -7,11 +7,11 @@ import (
 	"github.com/gomodule/redigo/redis"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 func TestOnlyAnUncontendedMutexIsAPlainSet(t *testing.T) {
-	assert.Equal(t, pool.Command{Name: "SET", Keys: redis.Args{"a"}, Args: redis.Args{someValue, "NX", "PX", int64(1000)}}, plainTake.Command)
+	assert.Equal(t, transport.Command{Name: "SET", Keys: redis.Args{"a"}, Args: redis.Args{someValue, "NX", "PX", int64(1000)}}, plainTake.Command)
 	for name, question := range map[string]Question{
 		"a waiter":      mutex.Take(someValue, time.Second, InLine("ticket", 1, "channel")),
 		"a reader":      NewClaim(Read, "a").Take(someValue, time.Second, Last),
@@ -22,7 +22,7 @@ func TestOnlyAnUncontendedMutexIsAPlainSet(t *testing.T) {
 }
 
 func TestOnlyCleaningUpIsSentUntilItIsAnswered(t *testing.T) {
-	for _, cleanUp := range []Question{mutex.Release(someValue, ""), mutex.Unresume(someValue, "new"), mutex.Leave("ticket", false)} {
+	for _, cleanUp := range []Question{mutex.Release(someValue, "", time.Second), mutex.Unresume(someValue, "new", time.Second), mutex.Leave("ticket", false)} {
 		assert.True(t, cleanUp.Durable, cleanUp.Args)
 	}
 	for _, claim := range []Question{plainTake, scriptTake, fence, mutex.Renew(someValue, time.Second), mutex.Resume(someValue, "new", time.Second)} {

@@ -57,10 +57,10 @@ func (h HandOver) consistent() bool {
 	case !ours || value.Broken || len(h.Value) > MaxValueBytes:
 		return false
 	case h.Kind == Exclusive:
-		return value.Seat == NoSeat
+		return value.Permit == NoPermit
 	case h.Kind == Read:
-		return value.Seat == NoSeat && len(h.Names) == 1
+		return value.Permit == NoPermit && len(h.Names) == 1
 	default:
-		return h.Kind == Permits(permits) && value.Seat != NoSeat && value.Seat < permits && len(h.Names) == 1
+		return h.Kind == Permits(permits) && value.Permit != NoPermit && value.Permit < permits && len(h.Names) == 1
 	}
 }

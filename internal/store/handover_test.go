@@ -28,22 +28,22 @@ var (
 	}
 
 	damagedHandOvers = map[string]string{
-		"nothing":                  "",
-		"a later version":          "rl2:" + mutexHandOver.String()[4:],
-		"cut short":                mutexHandOver.String()[:70],
-		"a bad escape":             mutexHandOver.String() + "&%",
-		"no TTL":                   strings.Replace(mutexHandOver.String(), "ttl=", "ttl=x", 1),
-		"an unknown kind":          handOver("y", someValue, "a").String(),
-		"a foreign value":          handOver(Exclusive, "token", "a").String(),
-		"a broken holder's value":  handOver(Exclusive, Broken(someValue), "a").String(),
-		"too long a value":         handOver(Exclusive, padded(someValue, MaxValueBytes+1), "a").String(),
-		"a mutex with a seat":      handOver(Exclusive, "#0 "+someValue, "a").String(),
-		"a read lock with a seat":  handOver(Read, "#0 "+someValue, "a").String(),
-		"a read lock on two names": handOver(Read, someValue, "a", "b").String(),
-		"a permit without a seat":  handOver(Permits(3), someValue, "a").String(),
-		"a seat past the last":     handOver(Permits(3), "#3 "+someValue, "a").String(),
-		"a permit on two names":    handOver(Permits(3), "#0 "+someValue, "a", "b").String(),
-		"a limit spelled oddly":    handOver("rl1:permits:03", "#0 "+someValue, "a").String(),
+		"nothing":                   "",
+		"a later version":           "rl2:" + mutexHandOver.String()[4:],
+		"cut short":                 mutexHandOver.String()[:70],
+		"a bad escape":              mutexHandOver.String() + "&%",
+		"no TTL":                    strings.Replace(mutexHandOver.String(), "ttl=", "ttl=x", 1),
+		"an unknown kind":           handOver("y", someValue, "a").String(),
+		"a foreign value":           handOver(Exclusive, "token", "a").String(),
+		"a broken holder's value":   handOver(Exclusive, Broken(someValue), "a").String(),
+		"too long a value":          handOver(Exclusive, padded(someValue, MaxValueBytes+1), "a").String(),
+		"a mutex with a permit":     handOver(Exclusive, "#0 "+someValue, "a").String(),
+		"a read lock with a permit": handOver(Read, "#0 "+someValue, "a").String(),
+		"a read lock on two names":  handOver(Read, someValue, "a", "b").String(),
+		"a permit without a permit": handOver(Permits(3), someValue, "a").String(),
+		"a permit past the last":    handOver(Permits(3), "#3 "+someValue, "a").String(),
+		"a permit on two names":     handOver(Permits(3), "#0 "+someValue, "a", "b").String(),
+		"a limit spelled oddly":     handOver("rl1:permits:03", "#0 "+someValue, "a").String(),
 	}
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 const (
@@ -41,7 +41,7 @@ func UpdateRecord(prefix, identity, list string, founding *Founding) Question {
 		text = version + strings.Join(founding.Founders, foundingSeparator)
 	}
 	keys, args := redis.Args{prefix + Marker + "node"}, redis.Args{identity, foundingField + list, text}
-	return Question{Command: pool.Command{Script: recordScript, Keys: keys, Args: args}, numbers: 1, texts: 1}
+	return Question{Command: transport.Command{Script: recordScript, Keys: keys, Args: args}, numbers: 1, texts: 1}
 }
 
 // Record reads an answer to [UpdateRecord].

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 var (
@@ -21,20 +21,20 @@ var (
 	fence      = mutex.Fence("", someValue, 5)
 	inspect    = Inspect("a")
 	update     = UpdateRecord("", "", "list", nil)
-	questions  = []Question{plainTake, scriptTake, fence, inspect, update, mutex.MarkDone(0, 0), Sift([]string{"a"})}
+	questions  = []Question{plainTake, scriptTake, fence, inspect, update, mutex.MarkDone(0, 0), FilterLocks([]string{"a"})}
 )
 
 // replyOf reads a reply from JSON, in which "+OK" is a status and "-ERR" an error.
-func replyOf(tb testing.TB, text string) pool.Reply {
+func replyOf(tb testing.TB, text string) transport.Reply {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var value any
 	require.NoError(tb, decoder.Decode(&value))
 	value = asRedigoGivesIt(value)
 	if err, refused := value.(redis.Error); refused {
-		return pool.Reply{Err: err}
+		return transport.Reply{Err: err}
 	}
-	return pool.Reply{Value: value}
+	return transport.Reply{Value: value}
 }
 
 func asRedigoGivesIt(value any) any {
@@ -76,28 +76,28 @@ var replies = []struct {
 	{plainTake, `"+OK"`, true, nil},
 	{plainTake, `null`, false, nil},
 	{plainTake, `"-OOM"`, false, redis.Error("OOM")},
-	{plainTake, `"+QUEUED"`, false, ErrNonsense},
-	{plainTake, `"OK"`, false, ErrNonsense},
-	{plainTake, `1`, false, ErrNonsense},
+	{plainTake, `"+QUEUED"`, false, transport.ErrNonsense},
+	{plainTake, `"OK"`, false, transport.ErrNonsense},
+	{plainTake, `1`, false, transport.ErrNonsense},
 	{scriptTake, `1`, true, nil},
 	{scriptTake, `0`, false, nil},
 	{scriptTake, `[0, 250, 2, "rl1:permits:3"]`, false, nil},
-	{scriptTake, `2`, false, ErrNonsense},
-	{scriptTake, `"+OK"`, false, ErrNonsense},
-	{scriptTake, `null`, false, ErrNonsense},
-	{scriptTake, `[]`, false, ErrNonsense},
-	{scriptTake, `[[1]]`, false, ErrNonsense},
+	{scriptTake, `2`, false, transport.ErrNonsense},
+	{scriptTake, `"+OK"`, false, transport.ErrNonsense},
+	{scriptTake, `null`, false, transport.ErrNonsense},
+	{scriptTake, `[]`, false, transport.ErrNonsense},
+	{scriptTake, `[[1]]`, false, transport.ErrNonsense},
 	{fence, `0`, true, nil},
 	{fence, `-1`, false, nil},
 	{fence, `9007199254740990`, true, nil},
-	{fence, `9007199254740991`, false, ErrNonsense},
-	{fence, `-9223372036854775808`, false, ErrNonsense},
-	{fence, `"7"`, false, ErrNonsense},
-	{fence, `[1]`, false, ErrNonsense},
+	{fence, `9007199254740991`, false, transport.ErrNonsense},
+	{fence, `-9223372036854775808`, false, transport.ErrNonsense},
+	{fence, `"7"`, false, transport.ErrNonsense},
+	{fence, `[1]`, false, transport.ErrNonsense},
 	{inspect, `[1, 2, "x", 900, "value"]`, true, nil},
-	{inspect, `[1, 2]`, false, ErrNonsense},
+	{inspect, `[1, 2]`, false, transport.ErrNonsense},
 	{update, `[1, 5000, "", "identity", "id", "since", "4000", "founding:list", "rl1:a,b"]`, true, nil},
-	{update, `["0", ["a", "a~redlock:queue"]]`, false, ErrNonsense},
+	{update, `["0", ["a", "a~redlock:queue"]]`, false, transport.ErrNonsense},
 }
 
 func TestOnlyAReplyOfTheRightShapeIsAnAnswer(t *testing.T) {
@@ -112,7 +112,7 @@ func TestARepeatedSetIsAskedAndReadAsAScript(t *testing.T) {
 	assert.Equal(t, scriptTake.Command, *plainTake.Again())
 	assert.Equal(t, fence.Command, *fence.Again())
 
-	answer, err := plainTake.Read(pool.Reply{Value: int64(1), Repeat: true})
+	answer, err := plainTake.Read(transport.Reply{Value: int64(1), Repeat: true})
 	require.NoError(t, err)
 	assert.Equal(t, Answer{Yes: true, Repeat: true}, answer)
 }
@@ -124,14 +124,14 @@ func TestACounterIsReadFromAYesAndFromANo(t *testing.T) {
 
 func TestARefusalSaysWhatItKnows(t *testing.T) {
 	assert.Equal(t, Refusal{250 * time.Millisecond, 2, "rl1:permits:3"}, answerOf(t, scriptTake, `[0, 250, 2, "rl1:permits:3"]`).Refusal())
-	assert.Equal(t, Refusal{Wait: -1, Seat: -1}, answerOf(t, plainTake, `null`).Refusal())
+	assert.Equal(t, Refusal{Wait: -1, Permit: -1}, answerOf(t, plainTake, `null`).Refusal())
 	assert.Greater(t, answerOf(t, scriptTake, `[0, 9223372036854775807, -1, ""]`).Refusal().Wait, 100*365*24*time.Hour)
 }
 
-func TestASightingPairsValuesWithTheirLives(t *testing.T) {
+func TestAContentsPairsValuesWithTheirLives(t *testing.T) {
 	assert.Equal(t,
-		Sighting{Kind: Read, Waiters: 2, Copies: []Copy{{"one", 900 * time.Millisecond}, {"two", -time.Millisecond}}},
-		answerOf(t, inspect, `[1, 2, "rl1:read", 900, "one", -1, "two", "no life"]`).Sighting())
+		Contents{Kind: Read, Waiters: 2, Copies: []Copy{{"one", 900 * time.Millisecond}, {"two", -time.Millisecond}}},
+		answerOf(t, inspect, `[1, 2, "rl1:read", 900, "one", -1, "two", "no life"]`).Contents())
 }
 
 func TestARecordHasItsAgeAndFoundings(t *testing.T) {
@@ -193,7 +193,7 @@ func FuzzReply(f *testing.F) {
 			require.Less(t, answer.Number()+1, int64(1)<<53)
 		}
 		if answer, err := inspect.Read(reply); err == nil {
-			require.LessOrEqual(t, len(answer.Sighting().Copies), len(text))
+			require.LessOrEqual(t, len(answer.Contents().Copies), len(text))
 		}
 		if answer, err := update.Read(reply); err == nil {
 			record, _ := answer.Record()

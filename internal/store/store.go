@@ -5,12 +5,11 @@ package store
 
 import (
 	_ "embed" // the scripts
-	"errors"
 	"strings"
 
 	"github.com/gomodule/redigo/redis"
 
-	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 // Marker is in every key and channel that is not a lock.
@@ -35,39 +34,36 @@ var (
 	replaceLua string
 	//go:embed lua/resume.lua
 	resumeLua string
-	//go:embed lua/swap.lua
-	swapLua string
+	//go:embed lua/break.lua
+	breakLua string
 	//go:embed lua/fence.lua
 	fenceLua string
 	//go:embed lua/inspect.lua
 	inspectLua string
-	//go:embed lua/sift.lua
-	siftLua string
+	//go:embed lua/filter.lua
+	filterLua string
 	//go:embed lua/done.lua
 	doneLua string
 	//go:embed lua/record.lua
 	recordLua string
 
-	takeScript    = pool.NewScript(claimLua, queueLua, takeLua)
-	releaseScript = pool.NewScript(claimLua, queueLua, releaseLua)
-	freeScript    = pool.NewScript("local function load_serve()\n", claimLua, queueLua, "return serve end\n", freeLua)
-	leaveScript   = pool.NewScript(claimLua, queueLua, leaveLua)
-	inspectScript = pool.NewScript(claimLua, queueLua, inspectLua)
-	renewScript   = pool.NewScript(claimLua, renewLua)
-	swapScript    = pool.NewScript(claimLua, replaceLua, swapLua)
-	resumeScript  = pool.NewScript(claimLua, replaceLua, resumeLua)
-	fenceScript   = pool.NewScript(claimLua, fenceLua)
-	siftScript    = pool.NewScript(claimLua, siftLua)
-	doneScript    = pool.NewScript(doneLua)
-	recordScript  = pool.NewScript(recordLua)
+	takeScript    = transport.NewScript(claimLua, queueLua, takeLua)
+	releaseScript = transport.NewScript(claimLua, queueLua, releaseLua)
+	freeScript    = transport.NewScript("local function load_serve()\n", claimLua, queueLua, "return serve end\n", freeLua)
+	leaveScript   = transport.NewScript(claimLua, queueLua, leaveLua)
+	inspectScript = transport.NewScript(claimLua, queueLua, inspectLua)
+	renewScript   = transport.NewScript(claimLua, renewLua)
+	breakScript   = transport.NewScript(claimLua, replaceLua, breakLua)
+	resumeScript  = transport.NewScript(claimLua, replaceLua, resumeLua)
+	fenceScript   = transport.NewScript(claimLua, fenceLua)
+	filterScript  = transport.NewScript(claimLua, filterLua)
+	doneScript    = transport.NewScript(doneLua)
+	recordScript  = transport.NewScript(recordLua)
 )
-
-// ErrNonsense is a reply of the wrong shape.
-var ErrNonsense = errors.New("the server's reply makes no sense")
 
 // A Question is a command that a node answers with yes or no.
 type Question struct {
-	pool.Command
+	transport.Command
 	// numbers and texts are the least that an answer's details hold.
 	numbers, texts int
 	// counter questions are answered with one number, n for a yes and -1-n for a no.
@@ -89,17 +85,17 @@ type details struct {
 }
 
 // Again returns the command to send if the question may have run already.
-func (q *Question) Again() *pool.Command {
+func (q *Question) Again() *transport.Command {
 	if q.Script != nil {
 		return &q.Command
 	}
 	// A second SET NX would take our own value for a rival's.
 	claim := NewClaim(Exclusive, q.Keys[0].(string))
-	return &pool.Command{Script: takeScript, Keys: claim.keys, Args: claim.args(q.Args[0], q.Args[3], string(Last))}
+	return &transport.Command{Script: takeScript, Keys: claim.keys, Args: claim.args(q.Args[0], q.Args[3], string(Last))}
 }
 
 // Read decodes a reply to the question, or to [Question.Again].
-func (q *Question) Read(reply pool.Reply) (Answer, error) {
+func (q *Question) Read(reply transport.Reply) (Answer, error) {
 	answer := Answer{Repeat: reply.Repeat}
 	if reply.Err != nil {
 		return answer, reply.Err
@@ -107,7 +103,7 @@ func (q *Question) Read(reply pool.Reply) (Answer, error) {
 	verdict := reply.Value
 	if q.Script == nil && !reply.Repeat {
 		if answer.Yes = verdict == "OK"; !answer.Yes && verdict != nil {
-			return answer, ErrNonsense
+			return answer, transport.ErrNonsense
 		}
 		return answer, nil
 	}
@@ -115,7 +111,7 @@ func (q *Question) Read(reply pool.Reply) (Answer, error) {
 		const exactInLua = 1<<53 - 1
 		number, ok := verdict.(int64)
 		if answer.Yes, answer.number = number >= 0, max(number, -1-number); !ok || answer.number >= exactInLua {
-			return Answer{}, ErrNonsense
+			return Answer{}, transport.ErrNonsense
 		}
 		return answer, nil
 	}
@@ -124,7 +120,7 @@ func (q *Question) Read(reply pool.Reply) (Answer, error) {
 	}
 	answer.Yes = verdict == int64(1)
 	if !answer.Yes && verdict != int64(0) || !answer.details.has(q.numbers, q.texts) {
-		return Answer{}, ErrNonsense
+		return Answer{}, transport.ErrNonsense
 	}
 	return answer, nil
 }
@@ -152,19 +148,19 @@ func WakeChannel(prefix, client string) string { return prefix + Marker + "wake:
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
 // Scan asks for a page of the keys with a prefix. The first cursor is "0".
-func Scan(prefix, cursor string) *pool.Command {
-	return &pool.Command{Name: "SCAN", Args: redis.Args{cursor, "MATCH", globEscaper.Replace(prefix) + "*", "COUNT", 1000}}
+func Scan(prefix, cursor string) *transport.Command {
+	return &transport.Command{Name: "SCAN", Args: redis.Args{cursor, "MATCH", globEscaper.Replace(prefix) + "*", "COUNT", 1000}}
 }
 
 // ReadPage decodes a reply to [Scan], less the helper keys. The last cursor is "0".
-func ReadPage(reply pool.Reply) (keys []string, cursor string, err error) {
+func ReadPage(reply transport.Reply) (keys []string, cursor string, err error) {
 	fields, err := redis.Values(reply.Value, reply.Err)
 	if err != nil {
 		return nil, "", err
 	}
 	var all []string
 	if _, err := redis.Scan(fields, &cursor, &all); err != nil {
-		return nil, "", ErrNonsense
+		return nil, "", transport.ErrNonsense
 	}
 	for _, key := range all {
 		if !strings.Contains(key, Marker) {
@@ -174,12 +170,12 @@ func ReadPage(reply pool.Reply) (keys []string, cursor string, err error) {
 	return keys, cursor, nil
 }
 
-// Sift asks which of these keys are locks of ours; see [Answer.Keys].
-func Sift(keys []string) Question {
-	return Question{Command: pool.Command{Script: siftScript, Keys: redis.Args{}.AddFlat(keys), Args: redis.Args{len(keys)}}}
+// FilterLocks asks which of these keys are locks of ours; see [Answer.Keys].
+func FilterLocks(keys []string) Question {
+	return Question{Command: transport.Command{Script: filterScript, Keys: redis.Args{}.AddFlat(keys), Args: redis.Args{len(keys)}}}
 }
 
-// Keys reads an answer to [Sift].
+// Keys reads an answer to [FilterLocks].
 func (a Answer) Keys() []string {
 	if a.details == nil {
 		return nil

@@ -14,8 +14,8 @@ const (
 	idBytes    = 16
 	// MaxValueBytes is the most of a value that the scripts read.
 	MaxValueBytes = 1024
-	// NoSeat is the seat of a value that is no permit.
-	NoSeat = -1
+	// NoPermit is the permit number of a value that is not a semaphore's.
+	NoPermit = -1
 )
 
 // An Owner is who asked for a lock.
@@ -26,10 +26,10 @@ type Owner struct {
 
 // A Value is what a holder keeps in a lock's key. Its text is
 //
-//	[#seat ]rl1:[!]id:unix-ms:pid:host:label
+//	[#permit ]rl1:[!]id:unix-ms:pid:host:label
 type Value struct {
-	Seat int
-	// Broken marks the stand-in that keeps the place of a holder that was thrown out.
+	Permit int
+	// Broken is set for a broken marker, which keeps the place of a holder that was thrown out.
 	Broken bool
 	ID     string
 	Since  time.Time
@@ -37,12 +37,12 @@ type Value struct {
 }
 
 // NewValue returns the text of a value that no other attempt has.
-func NewValue(seat int, since time.Duration, owner Owner) string {
+func NewValue(permit int, since time.Duration, owner Owner) string {
 	var id [idBytes]byte
 	_, _ = rand.Read(id[:]) // It never fails.
 	text := make([]byte, 0, 192)
-	if seat != NoSeat {
-		text = append(strconv.AppendInt(append(text, '#'), int64(seat), 10), ' ')
+	if permit != NoPermit {
+		text = append(strconv.AppendInt(append(text, '#'), int64(permit), 10), ' ')
 	}
 	text = append(base64.RawURLEncoding.AppendEncode(append(text, version...), id[:]), ':')
 	text = append(strconv.AppendInt(text, since.Milliseconds(), 10), ':')
@@ -53,15 +53,15 @@ func NewValue(seat int, since time.Duration, owner Owner) string {
 
 // ParseValue reads a value, and reports whether it is one of ours.
 func ParseValue(text string) (Value, bool) {
-	value := Value{Seat: NoSeat}
+	value := Value{Permit: NoPermit}
 	if rest, ok := strings.CutPrefix(text, "#"); ok {
-		var seat string
-		seat, text, _ = strings.Cut(rest, " ")
-		number, err := strconv.ParseUint(seat, 10, 31)
-		if err != nil || seat != strconv.FormatUint(number, 10) {
+		var permit string
+		permit, text, _ = strings.Cut(rest, " ")
+		number, err := strconv.ParseUint(permit, 10, 31)
+		if err != nil || permit != strconv.FormatUint(number, 10) {
 			return Value{}, false
 		}
-		value.Seat = int(number)
+		value.Permit = int(number)
 	}
 	text, ours := strings.CutPrefix(text, version)
 	text, value.Broken = strings.CutPrefix(text, brokenMark)
@@ -78,8 +78,8 @@ func ParseValue(text string) (Value, bool) {
 	return value, true
 }
 
-// Broken returns the stand-in for an intact value of ours.
+// Broken returns the broken marker for an intact value of ours.
 func Broken(text string) string { return strings.Replace(text, version, version+brokenMark, 1) }
 
-// Intact returns the value that a stand-in replaced.
+// Intact returns the value that a broken marker replaced.
 func Intact(text string) string { return strings.Replace(text, version+brokenMark, version, 1) }

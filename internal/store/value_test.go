@@ -15,25 +15,25 @@ const (
 )
 
 var foreignValues = map[string]string{
-	"nothing":             "",
-	"another library's":   "c2VjcmV0IHRva2VuIQ==",
-	"a later version":     "rl2:" + someID + ":1:2:host:",
-	"a short id":          "rl1:AAAA:1:2:host:",
-	"a missing field":     "rl1:" + someID + ":1:2:host",
-	"no time":             "rl1:" + someID + "::2:host:",
-	"a time out of range": "rl1:" + someID + ":9223372036854775807:2:host:",
-	"no pid":              "rl1:" + someID + ":1:two:host:",
-	"no seat":             "# " + someValue,
-	"a negative seat":     "#-1 " + someValue,
-	"a padded seat":       "#01 " + someValue,
-	"a seat out of range": "#2147483648 " + someValue,
-	"broken twice":        Broken(Broken(someValue)),
+	"nothing":               "",
+	"another library's":     "c2VjcmV0IHRva2VuIQ==",
+	"a later version":       "rl2:" + someID + ":1:2:host:",
+	"a short id":            "rl1:AAAA:1:2:host:",
+	"a missing field":       "rl1:" + someID + ":1:2:host",
+	"no time":               "rl1:" + someID + "::2:host:",
+	"a time out of range":   "rl1:" + someID + ":9223372036854775807:2:host:",
+	"no pid":                "rl1:" + someID + ":1:two:host:",
+	"no permit":             "# " + someValue,
+	"a negative permit":     "#-1 " + someValue,
+	"a padded permit":       "#01 " + someValue,
+	"a permit out of range": "#2147483648 " + someValue,
+	"broken twice":          Broken(Broken(someValue)),
 }
 
 func TestTheStoredFormOfAValueIsStable(t *testing.T) {
 	value, ours := ParseValue("#7 rl1:!" + someID + ":1700000000000:42:host:a:label")
 	require.True(t, ours)
-	assert.Equal(t, Value{Seat: 7, Broken: true, ID: someID, Since: time.UnixMilli(1700000000000), Owner: Owner{42, "host", "a:label"}}, value)
+	assert.Equal(t, Value{Permit: 7, Broken: true, ID: someID, Since: time.UnixMilli(1700000000000), Owner: Owner{42, "host", "a:label"}}, value)
 }
 
 func TestForeignValuesAreNotOurs(t *testing.T) {
@@ -47,7 +47,7 @@ func TestEachAttemptHasItsOwnValue(t *testing.T) {
 	const attempts = 10_000
 	seen := map[string]bool{}
 	for range attempts {
-		seen[NewValue(NoSeat, time.Hour, Owner{})] = true
+		seen[NewValue(NoPermit, time.Hour, Owner{})] = true
 	}
 	assert.Len(t, seen, attempts)
 }
@@ -57,11 +57,11 @@ func FuzzValueRoundTrip(f *testing.F) {
 	f.Add(uint32(1), int64(0), 0, "", "rl1:!")
 	f.Add(uint32(100_000), int64(-1), -1, "::1", "#3 a:b\n\xff")
 	f.Fuzz(func(t *testing.T, seatPlusOne uint32, since int64, pid int, host, label string) {
-		seat := int(seatPlusOne%(1<<31)) - 1
-		value, ours := ParseValue(NewValue(seat, time.Duration(since), Owner{pid, host, label}))
+		permit := int(seatPlusOne%(1<<31)) - 1
+		value, ours := ParseValue(NewValue(permit, time.Duration(since), Owner{pid, host, label}))
 		require.True(t, ours)
 		assert.Equal(t, Value{
-			Seat: seat, ID: value.ID, Since: time.UnixMilli(since / 1e6), Owner: Owner{pid, strings.ReplaceAll(host, ":", "-"), label},
+			Permit: permit, ID: value.ID, Since: time.UnixMilli(since / 1e6), Owner: Owner{pid, strings.ReplaceAll(host, ":", "-"), label},
 		}, value)
 	})
 }
@@ -79,7 +79,7 @@ func FuzzParseValue(f *testing.F) {
 			require.Zero(t, value)
 			return
 		}
-		require.GreaterOrEqual(t, value.Seat, NoSeat)
+		require.GreaterOrEqual(t, value.Permit, NoPermit)
 		if value.Broken {
 			require.Equal(t, text, Broken(Intact(text)))
 			return

@@ -1,48 +1,58 @@
 package trust
 
 import (
-	"context"
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
-	"github.com/goredlock/go-redlock/pool"
 )
 
-// A Probe is one node's part in a census: a reading, or why there is none.
+// A founding is the record of a list's first use. Its founders are the servers
+// that ran then. They cannot have forgotten a lock, so they need no guard time.
+
+// A Probe is a reading of a node on a new connection, or why there is none.
 type Probe struct {
 	Reading
 	Err error
 }
 
-// Probe reads a node on a new connection, so that a refusal is fresh too.
-func (l *Ledger) Probe(ctx context.Context, link *pool.Link) Probe {
-	conn, err := link.Dial(ctx)
-	if err != nil {
-		return Probe{Err: err}
+// Unknown reports whether the node may be running with a founding that could not be read.
+func (p *Probe) Unknown() bool { return p.Err != nil && !transport.NotRunning(p.Err) }
+
+// LooksUnused reports whether a quorum is running, and no node can be hiding a founding.
+func (v *View) LooksUnused(probes []Probe) bool {
+	var running vote.Set
+	for i, probe := range probes {
+		if _, founded := probe.Record.Foundings[v.List]; founded || probe.Unknown() {
+			return false
+		}
+		if probe.Err == nil {
+			running |= vote.Of(i)
+		}
 	}
-	defer conn.Close()
-	reading, err := l.policy.read(ctx, conn, l.list, nil)
-	return Probe{Reading: reading, Err: err}
+	return v.Voters.Wins(running)
 }
 
-// Unaccounted reports whether the node may be running with a founding that we could not read.
-func (p Probe) Unaccounted() bool { return p.Err != nil && !pool.NotRunning(p.Err) }
-
-// Found tries to come by a founding, and returns the last census that it took.
+// WithProbes returns the view after every node was probed once or, if they then
+// looked unused, twice.
 //
-// The servers in a first census are founders if a second, begun after it, finds
-// no founding anywhere: no grant can have counted before they started, so they
-// have forgotten none. One census is not enough, since a node could restart and
-// be read while a founding is stored behind the reader's back.
-func (l *Ledger) Found(census func() []Probe) []Probe {
-	first := census()
-	if !l.firstBoot(first) {
-		return first
+// The servers that answered first are founders if the second probes, begun after
+// that, find no founding either: no grant can have counted before they started.
+// Once is not enough, since a node could restart and be read while a founding is
+// being stored on one that was read before.
+func (v *View) WithProbes(first, second []Probe) *View {
+	all := slices.Concat(first, second)
+	for _, probe := range all {
+		if founding, ok := probe.Record.Foundings[v.List]; ok {
+			v = v.withFounding(&founding)
+		}
 	}
-	second := census()
-	if !l.firstBoot(second) {
-		return second
+	if !v.LooksUnused(first) || !v.LooksUnused(second) {
+		return v
 	}
 	var founding store.Founding
 	for _, probe := range first {
@@ -52,49 +62,40 @@ func (l *Ledger) Found(census func() []Probe) []Probe {
 	}
 	// Another list may be these same nodes, spelled otherwise or with one changed.
 	// A server that is new to it may then have forgotten its locks.
-	for _, probe := range append(first, second...) {
-		for _, other := range probe.record.Foundings {
+	for _, probe := range all {
+		for _, other := range probe.Record.Foundings {
 			founding = common(founding, other)
 		}
 	}
-	l.adopt(founding)
-	return second
+	return v.withFounding(&founding)
 }
 
-// firstBoot reports whether a quorum is running and no node can be hiding a founding.
-func (l *Ledger) firstBoot(census []Probe) bool {
-	running, clean := 0, true
-	for _, probe := range census {
-		founding, remembers := probe.record.Foundings[l.list]
-		if remembers {
-			l.adopt(founding)
-		}
-		if probe.Err == nil {
-			running++
-		}
-		clean = clean && !remembers && !probe.Unaccounted()
+// WithFoundingByAge makes a founding without founders, if a quorum can do without them.
+// Any sooner, it would make fresh nodes wait that could yet prove to be founders.
+func (v *View) WithFoundingByAge(now clock.Instant, minAge time.Duration) *View {
+	if v.Founding != nil || !v.Voters.Wins(v.those(func(n *Node) bool { return n.Counts(now, now, minAge) })) {
+		return v
 	}
-	return clean && running >= vote.Quorum(len(census))
+	return v.withFounding(&store.Founding{})
 }
 
-// FoundByAge makes a founding without founders, if a quorum can do without them.
-// Any sooner, it would make fresh nodes wait that the next census could vouch for.
-func (l *Ledger) FoundByAge(minAge time.Duration) {
-	now, old := l.policy.Clock.Now(), 0
-	for node := range l.standings {
-		if s := l.Standing(node); s != nil && s.Counts(now, now, minAge) {
-			old++
-		}
+// withFounding keeps the founders that every founding agrees on. Two can differ when one
+// was made after all the nodes were lost, and then the new one is mistaken. seen may be nil.
+func (v View) withFounding(seen *store.Founding) *View {
+	if v.Founding != nil && seen != nil {
+		seen = new(common(*v.Founding, *seen))
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.founding == nil && old >= vote.Quorum(len(l.standings)) {
-		l.learn(store.Founding{})
+	v.Founding, v.Nodes = cmp.Or(seen, v.Founding), slices.Clone(v.Nodes)
+	for i := range v.those(func(*Node) bool { return true }).Nodes() {
+		n := *v.Nodes[i]
+		n.unguarded = n.runID == "" || n.history.identity == "" && v.Founding != nil && slices.Contains(v.Founding.Founders, n.runID)
+		v.Nodes[i] = &n
 	}
+	return &v
 }
 
-func (l *Ledger) adopt(founding store.Founding) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.learn(founding)
+func common(a, b store.Founding) store.Founding {
+	return store.Founding{Founders: slices.DeleteFunc(slices.Clone(a.Founders), func(id string) bool {
+		return !slices.Contains(b.Founders, id)
+	})}
 }

@@ -6,6 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gomodule/redigo/redis"
+
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 // Info is what a server says of itself.
@@ -17,13 +21,32 @@ type Info struct {
 	mode   string
 	// evictionPolicy is empty for a server that never evicts.
 	evictionPolicy string
-	// formerHistory is the replication id from before a promotion, or empty.
-	formerHistory string
-	evicted       string
+	// replid2 is the replication id from before a promotion, or empty.
+	replid2 string
+	evicted string
+	// denied is the error with which the server refuses INFO, or nil.
+	denied error
 }
 
-// ParseInfo reads a reply to INFO. What it cannot read is missing.
-func ParseInfo(text string) Info {
+// ReadInfo reads a reply to INFO. A server that denies the command is no error.
+func ReadInfo(reply transport.Reply) (Info, error) {
+	switch text, _ := reply.Value.([]byte); {
+	case reply.Err == nil:
+		return parseInfo(string(text)), nil
+	case denied(reply.Err):
+		return Info{denied: reply.Err}, nil
+	}
+	return Info{}, reply.Err
+}
+
+// denied tells a server that will not answer INFO from one that is busy, or wants a password.
+func denied(err error) bool {
+	_, refused := errors.AsType[redis.Error](err)
+	return refused && (transport.HasCode(err, "NOPERM") || strings.HasPrefix(err.Error(), "ERR") && !strings.Contains(err.Error(), "max number of clients"))
+}
+
+// parseInfo reads the text of INFO. What it cannot read is missing.
+func parseInfo(text string) Info {
 	fields := map[string]string{}
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
@@ -37,7 +60,7 @@ func ParseInfo(text string) Info {
 	}
 	info := Info{
 		Role: strings.Replace(fields["role"], "slave", "replica", 1), Version: fields["redis_version"], mode: fields["redis_mode"] + fields["server_mode"],
-		formerHistory: unlessZero("master_replid2"), evicted: unlessZero("evicted_keys"),
+		replid2: unlessZero("master_replid2"), evicted: unlessZero("evicted_keys"),
 	}
 	if version := fields["valkey_version"]; version != "" {
 		info.Version = "valkey " + version
@@ -58,6 +81,9 @@ func ParseInfo(text string) Info {
 // Replica reports whether the server follows another.
 func (i Info) Replica() bool { return i.Role != "" && i.Role != "master" }
 
+// RunsScripts reports whether our scripts can run on the server at all.
+func (i Info) RunsScripts() bool { return i.servesLocks() == nil }
+
 // servesLocks returns an error for a server on which our scripts cannot run at all.
 func (i Info) servesLocks() error {
 	switch i.mode {
@@ -69,17 +95,19 @@ func (i Info) servesLocks() error {
 	return nil
 }
 
-// bar returns why the server gets no vote, or nil. denied is the error from INFO.
-func (p Policy) bar(i Info, denied error) error {
+// exclusion returns why the server gets no vote, or nil.
+func (p Policy) exclusion(i Info) error {
 	const waiver = "or accept two holders after a restart with UnsafeAllowUnknownUptime"
 	switch {
+	case !i.RunsScripts():
+		return i.servesLocks()
 	case i.Replica():
 		return errors.New("is a replica; list its master, or its Sentinels")
 	case i.evictionPolicy != "" && !p.AllowEviction:
 		return fmt.Errorf("may evict locks (maxmemory-policy %s); set noeviction, or accept two holders with UnsafeAllowEviction", i.evictionPolicy)
 	case p.AllowUnknownUptime:
-	case denied != nil:
-		return fmt.Errorf("denies INFO (%w); allow it with the ACL rule +info, %s", denied, waiver)
+	case i.denied != nil:
+		return fmt.Errorf("denies INFO (%w); allow it with the ACL rule +info, %s", i.denied, waiver)
 	case i.runID == "":
 		return errors.New("has no run_id or uptime in its INFO; use a server that does, " + waiver)
 	}
@@ -92,8 +120,8 @@ func (p Policy) identity(i Info) string {
 	if p.AllowEviction {
 		i.evicted = ""
 	}
-	if i.runID == "" || i.formerHistory+i.evicted == "" {
+	if i.runID == "" || i.replid2+i.evicted == "" {
 		return ""
 	}
-	return i.runID + ":" + i.formerHistory + ":" + i.evicted
+	return i.runID + ":" + i.replid2 + ":" + i.evicted
 }

@@ -26,8 +26,8 @@ var (
 var setUps = []struct {
 	fields string
 	policy Policy
-	// barred is part of the reason, or empty for a node that votes.
-	barred string
+	// reason is part of why it is excluded, or empty for a node that votes.
+	reason string
 }{
 	{"", strict, ""},
 	{"role:slave", strict, "is a replica"},
@@ -47,29 +47,29 @@ var setUps = []struct {
 }
 
 func TestInfoIsRead(t *testing.T) {
-	assert.Equal(t, Info{Role: "master", Version: "7.0.15", runID: "abc", uptime: time.Minute, mode: "standalone"}, ParseInfo(masterInfo))
-	assert.Equal(t, "valkey 9.1.0", ParseInfo(infoWith("valkey_version:9.1.0")).Version)
+	assert.Equal(t, Info{Role: "master", Version: "7.0.15", runID: "abc", uptime: time.Minute, mode: "standalone"}, parseInfo(masterInfo))
+	assert.Equal(t, "valkey 9.1.0", parseInfo(infoWith("valkey_version:9.1.0")).Version)
 }
 
 func TestUptimeIsNeverOverstated(t *testing.T) {
 	for seconds, want := range map[string]time.Duration{"0": 0, "1": 0, "2": time.Second, "4294967295": 4294967294 * time.Second} {
-		assert.Equal(t, want, ParseInfo(infoWith("uptime_in_seconds:"+seconds)).uptime, seconds)
+		assert.Equal(t, want, parseInfo(infoWith("uptime_in_seconds:"+seconds)).uptime, seconds)
 	}
 }
 
-func TestANodeThatCouldForgetALockUnnoticedIsBarred(t *testing.T) {
+func TestANodeThatCouldForgetALockUnnoticedIsExcluded(t *testing.T) {
 	for _, s := range setUps {
-		if err := s.policy.bar(ParseInfo(infoWith(s.fields)), nil); s.barred == "" {
+		if err := s.policy.exclusion(parseInfo(infoWith(s.fields))); s.reason == "" {
 			assert.NoError(t, err, s.fields)
 		} else {
-			assert.ErrorContains(t, err, s.barred, s.fields)
+			assert.ErrorContains(t, err, s.reason, s.fields)
 		}
 	}
 }
 
-func TestANodeThatDeniesInfoIsBarredUnlessThatIsWaived(t *testing.T) {
-	require.ErrorContains(t, strict.bar(Info{}, redis.Error("NOPERM")), "+info")
-	assert.NoError(t, mayHideInfo.bar(Info{}, redis.Error("NOPERM")))
+func TestANodeThatDeniesInfoIsExcludedUnlessThatIsWaived(t *testing.T) {
+	require.ErrorContains(t, strict.exclusion(Info{denied: redis.Error("NOPERM")}), "+info")
+	assert.NoError(t, mayHideInfo.exclusion(Info{denied: redis.Error("NOPERM")}))
 }
 
 func TestABusyNodeDoesNotPassForOneThatDeniesInfo(t *testing.T) {
@@ -91,20 +91,20 @@ func TestSentinelsAndClusterNodesServeNoLocks(t *testing.T) {
 		"redis_mode:cluster":               "cluster mode",
 		"cluster_enabled:1":                "cluster mode",
 	} {
-		require.ErrorContains(t, ParseInfo(infoWith(fields)).servesLocks(), want, fields)
+		require.ErrorContains(t, parseInfo(infoWith(fields)).servesLocks(), want, fields)
 	}
-	assert.NoError(t, ParseInfo(masterInfo).servesLocks())
+	assert.NoError(t, parseInfo(masterInfo).servesLocks())
 }
 
 func TestEachLossOfDataGivesANewIdentity(t *testing.T) {
 	seen := map[string]bool{}
 	for _, fields := range []string{"", "master_replid2:one", "master_replid2:two", "evicted_keys:1", "evicted_keys:2", "evicted_keys:2 run_id:other"} {
-		identity := strict.identity(ParseInfo(infoWith(fields)))
+		identity := strict.identity(parseInfo(infoWith(fields)))
 		assert.NotContains(t, seen, identity, fields)
 		seen[identity] = true
 	}
-	assert.Empty(t, strict.identity(ParseInfo(infoWith("master_replid:new"))), "a first replica changes this, harmlessly")
-	assert.Empty(t, mayEvict.identity(ParseInfo(infoWith("evicted_keys:1"))))
+	assert.Empty(t, strict.identity(parseInfo(infoWith("master_replid:new"))), "a first replica changes this, harmlessly")
+	assert.Empty(t, mayEvict.identity(parseInfo(infoWith("evicted_keys:1"))))
 }
 
 func FuzzParseInfo(f *testing.F) {
@@ -114,10 +114,10 @@ func FuzzParseInfo(f *testing.F) {
 		f.Add(infoWith(s.fields))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		info := ParseInfo(text)
+		info := parseInfo(text)
 		require.GreaterOrEqual(t, info.uptime, time.Duration(0))
-		require.Equal(t, info, ParseInfo(strings.ReplaceAll(text, "\n", "\r\n")+"\nlater_field:1"))
-		if strict.bar(info, nil) == nil {
+		require.Equal(t, info, parseInfo(strings.ReplaceAll(text, "\n", "\r\n")+"\nlater_field:1"))
+		if strict.exclusion(info) == nil {
 			require.NotEmpty(t, strings.Trim(info.runID, "0"))
 			require.Contains(t, text, "run_id:"+info.runID)
 			require.Contains(t, text, "uptime_in_seconds:")

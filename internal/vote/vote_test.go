@@ -15,7 +15,7 @@ type poll string
 const letters = "ynfs?"
 
 func (p poll) tally() Tally {
-	t := Tally{Size: len(p)}
+	t := Tally{Voters: Majority(len(p))}
 	sets := [len(letters)]*Set{&t.Yes, &t.No, &t.Failed, &t.Silent, new(Set)}
 	for node, letter := range p {
 		*sets[strings.IndexRune(letters, letter)] |= Of(node)
@@ -120,15 +120,15 @@ func TestAnOverdueVoteIsLost(t *testing.T) {
 
 func TestQuorumIsTheLeastThatTwoVotesCannotBothHave(t *testing.T) {
 	for size := 1; size <= MaxNodes; size++ {
-		assert.Greater(t, 2*Quorum(size), size)
-		assert.LessOrEqual(t, 2*(Quorum(size)-1), size)
+		assert.Greater(t, 2*Majority(size).Quorum(), size)
+		assert.LessOrEqual(t, 2*(Majority(size).Quorum()-1), size)
 	}
 }
 
 func TestHalfTheNodesBlockAQuorum(t *testing.T) {
 	for size := 1; size <= MaxNodes; size++ {
 		for missing := range size + 1 {
-			require.Equal(t, 2*missing >= size, Blocks(All(missing), size), "%d of %d", missing, size)
+			require.Equal(t, 2*missing >= size, Majority(size).Blocks(All(missing)), "%d of %d", missing, size)
 		}
 	}
 }

@@ -2,8 +2,8 @@
 --
 -- A lock's key is a string that holds one exclusive value, or a sorted set of
 -- shares: a member that names their kind, scored 0, and one member for each
--- share, scored with its expiry. A permit has a second member for its seat,
--- scored -1 for seat 0, -2 for seat 1, and so on.
+-- share, scored with its expiry. A permit has a second member for its number,
+-- scored -1 for permit 0, -2 for permit 1, and so on.
 
 local EXCLUSIVE, READ, RESERVED = 'x', 'rl1:read', 'rl1:reserved'
 
@@ -44,7 +44,7 @@ local function read(...)
   return reply
 end
 
-local function seat_of(value)
+local function permit_of(value)
   return value:match('^#%d+')
 end
 
@@ -54,6 +54,10 @@ local function holds(key, kind, value)
   end
   local expiry = read('ZSCORE', key, value)
   return expiry and tonumber(expiry) >= now()
+end
+
+local function broken(value)
+  return (value:gsub('rl1:', 'rl1:!', 1))
 end
 
 local function holds_all(first, last, kind, value)
@@ -67,7 +71,7 @@ local function drop_expired_shares(key)
   local expired = redis.call('ZRANGEBYSCORE', key, 1, now() - 1)
   redis.call('ZREMRANGEBYSCORE', key, 1, now() - 1)
   for _, value in ipairs(expired) do
-    if seat_of(value) then redis.call('ZREM', key, seat_of(value)) end
+    if permit_of(value) then redis.call('ZREM', key, permit_of(value)) end
   end
 end
 

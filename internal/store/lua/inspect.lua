@@ -2,7 +2,7 @@
 
 return each_call(0, 0, function(k)
   local key, reply = KEYS[k], { 1, 0, EXCLUSIVE }
-  for _, waiter in ipairs(waiters(KEYS[k + 1], '+', 1000000)) do reply[2] = reply[2] + waiter.crowd end
+  for _, waiter in ipairs(waiters(KEYS[k + 1], '+', 1000000)) do reply[2] = reply[2] + waiter.calls end
   local there, shared = occupant(key)
   if shared then
     reply[3] = there

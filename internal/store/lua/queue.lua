@@ -1,7 +1,7 @@
 -- Follows claim.lua in the scripts that know of waiters.
 --
 -- A queue is a sorted set in which every score is 0, so that it sorts by ticket.
--- A member is "ticket expiry crowd kind channel". While a free lock has waiters
+-- A member is "ticket expiry calls kind channel". While a free lock has waiters
 -- its key holds RESERVED, which keeps a plain SET NX from jumping the queue.
 
 local TICKET_LIFE, MOST_WOKEN = 900, 8
@@ -12,12 +12,12 @@ local function waiters(queue, bound, most)
   while dropped and #live < most do
     dropped = false
     for _, member in ipairs(redis.call('ZRANGEBYLEX', queue, '-', bound, 'LIMIT', whole(#live), whole(most - #live))) do
-      local ticket, expiry, crowd, kind, channel = member:match('^(%S+) (%d+) (%d+) (%S+) (.*)$')
+      local ticket, expiry, calls, kind, channel = member:match('^(%S+) (%d+) (%d+) (%S+) (.*)$')
       if not ticket then error('the queue key holds a foreign value') end
       if tonumber(expiry) < now() then
         dropped = redis.call('ZREM', queue, member)
       else
-        live[#live + 1] = { ticket = ticket, expiry = expiry, crowd = crowd, kind = kind, channel = channel }
+        live[#live + 1] = { ticket = ticket, expiry = expiry, calls = calls, kind = kind, channel = channel }
       end
     end
   end

@@ -3,7 +3,7 @@
 
 local function remove(key, kind, value)
   if kind == EXCLUSIVE then return redis.call('DEL', key) end
-  redis.call('ZREM', key, value, seat_of(value) or value)
+  redis.call('ZREM', key, value, permit_of(value) or value)
   -- The key must not outlive the shares that are left, or it would keep writers out.
   local life = redis.call('ZREVRANGE', key, '0', '0', 'WITHSCORES')[2] - now()
   if life < 0 then return redis.call('DEL', key) end

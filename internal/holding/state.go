@@ -1,0 +1,222 @@
+// Package holding decides what a held lock does next. It does no I/O and reads no
+// clock: its caller reports what happened, and carries out the [Action] that it gets.
+package holding
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/timing"
+	"github.com/goredlock/go-redlock/internal/vote"
+)
+
+const (
+	// offerAfter is when a lock that is still held goes to the nodes that its vote did not need.
+	offerAfter = 20 * time.Millisecond
+	// longestRetry bounds the pause after a renewal that failed.
+	longestRetry = 500 * time.Millisecond
+)
+
+// A Phase is where a lock is in its life. docs/architecture.md has the diagram.
+type Phase uint8
+
+// The phases. The last three are final.
+const (
+	// Granted is on the nodes that voted for it.
+	Granted Phase = iota
+	// Held has been offered to every node, and waits for its next renewal.
+	Held
+	// Renewing waits for the outcome of a renewal.
+	Renewing
+	// Unlocked was given up by its holder.
+	Unlocked
+	// Lost may have another holder by now; see [State.Loss].
+	Lost
+	// Closed belongs to a client that has closed, and is left to expire.
+	Closed
+)
+
+// Terms are a lock's settings, as far as they matter once it is held.
+type Terms struct {
+	// Validity is how long the lease lasts from the start of a vote that it wins.
+	Validity time.Duration
+	// MaxHold caps the lease's whole life, unless it is 0.
+	MaxHold time.Duration
+	// Renews is false for a lease that only its holder extends.
+	Renews bool
+}
+
+// An Action is what the caller must do after an event.
+type Action struct {
+	// Copy are the nodes to put the value on, where the key is free. That is no vote.
+	Copy vote.Set
+	// Renew asks for a renewal to be started.
+	Renew bool
+}
+
+// The reasons for a loss.
+var (
+	ErrExpired = errors.New("its lease ran out")
+	ErrMaxHold = errors.New("it reached its maximum hold")
+	ErrBroken  = errors.New("it was broken")
+	ErrGone    = errors.New("too many nodes no longer have it; it was broken, deleted or forgotten")
+)
+
+// A State is one held lock. Call [State.Expire] before reporting any other event.
+// Once the state is over, events change nothing.
+type State struct {
+	terms        *Terms
+	phase        Phase
+	since, until clock.Instant
+	// due is when the phase ends by itself.
+	due clock.Instant
+	// confirmers said yes in the last vote that was won.
+	confirmers vote.Set
+	// err is why the lock was lost or, until then, why the last renewal failed.
+	err error
+}
+
+// Begin returns the state after these nodes won a vote that began at start. It may be over already.
+func Begin(terms *Terms, start, now clock.Instant, yes vote.Set) State {
+	s := State{terms: terms, since: start, until: start}
+	s.Renewed(start, yes)
+	s.phase, s.due = Granted, timing.Earlier(s.due, now.Add(offerAfter))
+	s.Expire(now)
+	return s
+}
+
+// Phase returns the present phase.
+func (s *State) Phase() Phase { return s.phase }
+
+// Over reports whether the phase is final.
+func (s *State) Over() bool { return s.phase >= Unlocked }
+
+// Since returns when the vote that granted the lock began.
+func (s *State) Since() clock.Instant { return s.since }
+
+// Until returns when the lease ends unless it is renewed.
+func (s *State) Until() clock.Instant { return s.until }
+
+// Loss returns why a lock is [Lost].
+func (s *State) Loss() error { return s.err }
+
+// Expire ends the lease if its time is up on either clock.
+func (s *State) Expire(now clock.Instant) {
+	switch {
+	case s.Over() || !now.Reached(s.until):
+	case s.atMaxHold():
+		s.lose(ErrMaxHold)
+	case s.err != nil:
+		s.lose(fmt.Errorf("%w unrenewed: %s", ErrExpired, s.err.Error()))
+	default:
+		s.lose(ErrExpired)
+	}
+}
+
+// NextTick returns how long there is until [State.Tick] or [State.Expire] has work.
+func (s *State) NextTick(now clock.Instant) time.Duration {
+	left := timing.Left(now, s.until)
+	if s.phase == Granted || s.renews() {
+		left = min(left, timing.Left(now, s.due))
+	}
+	return left
+}
+
+// Tick does what has fallen due.
+func (s *State) Tick(now clock.Instant, voters vote.Voters) (action Action) {
+	if s.Over() || !now.Reached(s.due) {
+		return action
+	}
+	action = s.Offer(voters)
+	if s.renews() && now.Reached(s.due) {
+		// A renewal that is still open when the next is due is not waited for.
+		s.phase, s.due, action.Renew = Renewing, now.Add(s.interval()), true
+	}
+	return action
+}
+
+// Offer has the value put on the nodes that did not grant it, unless that has been done.
+func (s *State) Offer(voters vote.Voters) Action {
+	if s.phase != Granted {
+		return Action{}
+	}
+	s.phase, s.due = Held, s.since.Add(s.interval())
+	return s.copyTo(voters.All())
+}
+
+// Renewed reports that these nodes won a renewal that began at start. Validity
+// counts from there, since a node may have run it at once and answered late.
+func (s *State) Renewed(start clock.Instant, yes vote.Set) {
+	if s.Over() {
+		return
+	}
+	s.phase, s.confirmers, s.err = Held, yes, nil
+	until := start.Add(s.terms.Validity)
+	if limit := s.terms.MaxHold; limit > 0 && until.Sub(s.since) > limit {
+		until = until.Add(limit - until.Sub(s.since))
+	}
+	if until.Sub(s.until) > 0 {
+		s.until, s.due = until, start.Add(s.interval())
+	}
+}
+
+// NotRenewed reports a renewal that was not won. It is tried again soon, and is never
+// rolled back. It may be reported before [State.Expire], so that a loss names the cause.
+func (s *State) NotRenewed(now clock.Instant, cause error) {
+	if s.Over() {
+		return
+	}
+	if s.err = cause; s.phase == Renewing {
+		s.phase, s.due = Held, now.Add(min(s.terms.Validity/10, longestRetry))
+	}
+}
+
+// Missing reports the nodes that said, in one vote, that they lack the value.
+func (s *State) Missing(nodes vote.Set, voters vote.Voters) Action {
+	if voters.Blocks(nodes) {
+		s.lose(ErrGone)
+	}
+	return s.copyTo(nodes)
+}
+
+// Reconnected reports a node that may have restarted.
+func (s *State) Reconnected(node int) Action {
+	s.confirmers &^= vote.Of(node)
+	return s.copyTo(vote.Of(node))
+}
+
+// Broken reports that a node has the lock's broken marker.
+func (s *State) Broken() { s.lose(ErrBroken) }
+
+// End moves to [Unlocked] or [Closed].
+func (s *State) End(final Phase) {
+	if !s.Over() {
+		s.phase = final
+	}
+}
+
+// copyTo is the one rule for copies: any node that may lack the value gets it, except
+// those that confirmed it last. If one of them lacks it, someone may have deleted
+// the lock, and a copy must wait until a quorum has confirmed it without that node.
+func (s *State) copyTo(nodes vote.Set) Action {
+	if s.Over() {
+		return Action{}
+	}
+	return Action{Copy: nodes &^ s.confirmers}
+}
+
+func (s *State) lose(reason error) {
+	if !s.Over() {
+		s.phase, s.err = Lost, reason
+	}
+}
+
+func (s *State) interval() time.Duration { return s.terms.Validity / 3 }
+
+func (s *State) renews() bool { return s.terms.Renews && !s.atMaxHold() }
+
+func (s *State) atMaxHold() bool {
+	return s.terms.MaxHold > 0 && s.until.Sub(s.since) >= s.terms.MaxHold
+}

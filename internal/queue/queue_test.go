@@ -1,0 +1,159 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/store"
+)
+
+var (
+	mutexKey  = Key{Kind: store.Exclusive, Names: "a"}
+	readerKey = Key{Kind: store.Read, Names: "a"}
+	errBusy   = errors.New("busy")
+)
+
+// A fakeNode delivers what is published to it, and counts its subscribers.
+type fakeNode struct {
+	messages    chan string
+	subscribers atomic.Int32
+}
+
+func (n *fakeNode) Subscribe(ctx context.Context, _ string, message func(string)) error {
+	n.subscribers.Add(1)
+	defer n.subscribers.Add(-1)
+	for {
+		select {
+		case text := <-n.messages:
+			message(text)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func withQueues(t *testing.T, test func(*testing.T, *Queues, *fakeNode)) {
+	synctest.Test(t, func(t *testing.T) {
+		node := &fakeNode{messages: make(chan string)}
+		q := New([]Node{node}, clock.Real{}, "")
+		defer q.Close()
+		test(t, q, node)
+	})
+}
+
+// waitTime returns how long the waiter is kept from its next attempt, up to an hour.
+func waitTime(t *testing.T, w *Waiter) time.Duration {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	began := time.Now()
+	w.Wait(ctx)
+	return time.Since(began)
+}
+
+// refused joins a line as its first, and fails its first attempt.
+func refused(t *testing.T, q *Queues, key Key) *Waiter {
+	w := q.Join(key, nil)
+	require.Zero(t, waitTime(t, w))
+	w.Failed(errBusy, -1)
+	return w
+}
+
+func TestOnlyTheFirstInLineAsksTheNodesAndStandsForAll(t *testing.T) {
+	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
+		first, second := q.Join(mutexKey, nil), q.Join(mutexKey, nil)
+		assert.Less(t, first.Ticket, second.Ticket)
+		assert.Equal(t, time.Hour, waitTime(t, second))
+		place, turn := first.Wait(t.Context())
+		assert.True(t, turn)
+		assert.Equal(t, store.InLine(first.Ticket, 2, q.channel), place)
+		first.Failed(errBusy, -1)
+		assert.Equal(t, errBusy, second.Reason())
+
+		first.Leave(false)
+		assert.Zero(t, waitTime(t, second))
+		second.Leave(true)
+		assert.False(t, q.HasLine(mutexKey))
+	})
+}
+
+func TestAWaiterPollsBeforeItsTicketExpiresOrWhenTheObstacleDoes(t *testing.T) {
+	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
+		w := refused(t, q, mutexKey)
+		assert.InDelta(t, 450*time.Millisecond, waitTime(t, w), float64(100*time.Millisecond))
+		w.Failed(errBusy, 30*time.Millisecond)
+		assert.Equal(t, 31*time.Millisecond, waitTime(t, w))
+	})
+}
+
+func TestAMessageWakesItsOwnWaiterEvenDuringAnAttempt(t *testing.T) {
+	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
+		other, w := refused(t, q, readerKey), q.Join(mutexKey, nil)
+		waitTime(t, w)
+		node.messages <- w.Ticket
+		synctest.Wait()
+		w.Failed(errBusy, -1)
+		assert.Zero(t, waitTime(t, w))
+		assert.Positive(t, waitTime(t, other))
+	})
+}
+
+func TestAWinnerWakesSeveralOnlyForASharedLock(t *testing.T) {
+	for key, want := range map[Key]int{mutexKey: 1, readerKey: 3} {
+		withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
+			winner, woken := q.Join(key, nil), 0
+			rest := []*Waiter{q.Join(key, nil), q.Join(key, nil), q.Join(key, nil), q.Join(key, nil)}
+			winner.Leave(true)
+			for _, w := range rest {
+				if waitTime(t, w) == 0 {
+					woken++
+				}
+			}
+			assert.Equal(t, want, woken, key.Kind)
+		})
+	}
+}
+
+func TestPollsTakeTurnsAndAWokenWaiterPassesThem(t *testing.T) {
+	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
+		join := func(i int) *Waiter { return q.Join(Key{Names: fmt.Sprint(i)}, nil) }
+		var last *Waiter
+		for i := range mostPolling {
+			last = join(i)
+			require.Zero(t, waitTime(t, last))
+		}
+		assert.Equal(t, time.Hour, waitTime(t, join(-1)))
+		woken := join(-2)
+		node.messages <- woken.Ticket
+		assert.Zero(t, waitTime(t, woken))
+		last.Failed(errBusy, -1)
+		assert.Zero(t, waitTime(t, join(-3)))
+	})
+}
+
+func TestTheSubscriptionOutlastsTheLastWaiterOnlyBriefly(t *testing.T) {
+	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
+		q.Join(mutexKey, nil).Leave(false)
+		time.Sleep(linger - 1)
+		assert.EqualValues(t, 1, node.subscribers.Load())
+		time.Sleep(2)
+		assert.Zero(t, node.subscribers.Load())
+	})
+}
+
+func TestCloseEndsEveryWait(t *testing.T) {
+	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
+		q.Join(mutexKey, nil)
+		time.AfterFunc(time.Second, q.Close)
+		_, turn := q.Join(mutexKey, nil).Wait(t.Context())
+		assert.False(t, turn)
+	})
+}

@@ -1,0 +1,131 @@
+// Package queue is a client's side of waiting. Calls that wait for the same lock
+// stand in one line, and only the first of them asks the nodes. It decides who
+// tries next, never who holds a lock.
+package queue
+
+import (
+	"container/list"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/store"
+)
+
+// A Key is equal for calls that the nodes would answer alike.
+type Key struct {
+	Kind  store.Kind
+	Names string
+	TTL   time.Duration
+}
+
+// A Node delivers a channel's messages, as [transport.Link.Subscribe] does.
+type Node interface {
+	Subscribe(ctx context.Context, channel string, message func(string)) error
+}
+
+// Queues holds one client's lines. It is safe for concurrent use.
+type Queues struct {
+	nodes       []Node
+	clock       clock.Clock
+	id, channel string
+	life        context.Context
+	close       context.CancelFunc
+	listeners   sync.WaitGroup
+	polling     chan struct{} // has an entry for each poll that is under way
+	occupied    atomic.Bool   // spares an uncontended lock the mutex
+
+	mu          sync.Mutex
+	lines       map[Key]*line
+	tickets     map[string]*Waiter
+	lastTicket  int64
+	unsubscribe context.CancelFunc // set while subscribed
+	linger      clock.Timer
+}
+
+type line struct {
+	key     Key
+	waiters list.List
+	// reason is why the last attempt of any of them failed.
+	reason error
+}
+
+// New returns queues with nobody in them, which hear wake-ups from these nodes.
+func New(nodes []Node, c clock.Clock, prefix string) *Queues {
+	q := &Queues{nodes: nodes, polling: make(chan struct{}, mostPolling), clock: c, id: rand.Text()[:16]}
+	q.channel = store.WakeChannel(prefix, q.id)
+	q.life, q.close = context.WithCancel(context.Background())
+	return q
+}
+
+// HasLine reports whether any call waits under this key.
+func (q *Queues) HasLine(key Key) bool {
+	if !q.occupied.Load() {
+		return false
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.lines[key] != nil
+}
+
+// Join puts a call at the back of its line. reason is why it has to wait, or nil
+// if it has not tried. The caller must [Waiter.Leave].
+func (q *Queues) Join(key Key, reason error) *Waiter {
+	arrival := q.clock.Now().Wall.Microseconds()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.lines == nil {
+		q.lines, q.tickets = map[Key]*line{}, map[string]*Waiter{}
+		q.occupied.Store(true)
+		q.listen()
+	}
+	if q.lines[key] == nil {
+		q.lines[key] = &line{key: key, reason: reason}
+	}
+	q.lastTicket = max(q.lastTicket+1, arrival)
+	w := &Waiter{Ticket: fmt.Sprintf("%014x%s", q.lastTicket, q.id), queues: q, line: q.lines[key], woken: make(chan struct{}, 1), pollDue: make(chan struct{}, 1)}
+	w.place = w.line.waiters.PushBack(w)
+	q.tickets[w.Ticket] = w
+	if w.first() {
+		w.signal(w.pollDue)
+	}
+	return w
+}
+
+// WakeAll has the first of each line try again.
+func (q *Queues) WakeAll() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, line := range q.lines {
+		w := waiterAt(line.waiters.Front())
+		w.signal(w.pollDue)
+	}
+}
+
+// Close ends every wait, now and later, and the subscriptions.
+func (q *Queues) Close() {
+	q.mu.Lock()
+	q.close()
+	if q.linger != nil {
+		q.linger.Stop()
+	}
+	q.mu.Unlock()
+	q.listeners.Wait()
+}
+
+func (q *Queues) remove(w *Waiter) {
+	w.line.waiters.Remove(w.place)
+	delete(q.tickets, w.Ticket)
+	if w.line.waiters.Len() == 0 {
+		delete(q.lines, w.line.key)
+	}
+	if len(q.lines) == 0 {
+		q.lines, q.tickets = nil, nil // Maps never shrink.
+		q.occupied.Store(false)
+		q.stopListeningSoon()
+	}
+}

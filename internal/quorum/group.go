@@ -1,0 +1,151 @@
+// Package quorum joins the transport to the rules: it puts questions to a client's
+// nodes, and counts the answers that can be trusted. It knows nothing of what a question means.
+package quorum
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
+	"github.com/goredlock/go-redlock/internal/trust"
+	"github.com/goredlock/go-redlock/internal/vote"
+)
+
+// A Config is how a group judges its nodes, and whom it tells of changes. The
+// functions run on a node's own goroutine, and must not block.
+type Config struct {
+	trust.Policy
+	Clock  clock.Clock
+	Prefix string
+	// MinAge is how long a node's data must have been intact for a usual grant.
+	MinAge time.Duration
+	// Connected is told of each new connection.
+	Connected func(node int)
+	// VoteChanged is told that a node has lost its vote, or has it back (nil).
+	VoteChanged func(node int, reason error)
+}
+
+// A Group is one client's nodes. It is safe for concurrent use.
+type Group struct {
+	config  Config
+	nodes   []*node
+	view    atomic.Pointer[trust.View] // stored under mu
+	epoch   time.Time
+	life    context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu      sync.Mutex
+	changed chan struct{} // closed, and replaced, when anything is learned of a node
+}
+
+// New returns the group of these nodes, which does nothing until [Group.Connect].
+func New(endpoints []*transport.Endpoint, config Config) *Group {
+	g := &Group{config: config, epoch: config.Clock.Now().Mono.Add(-1), changed: make(chan struct{})}
+	g.life, g.stop = context.WithCancel(context.Background())
+	addresses := make([]string, len(endpoints))
+	for i, endpoint := range endpoints {
+		addresses[i] = endpoint.String()
+		g.nodes = append(g.nodes, newNode(g, i, endpoint))
+	}
+	g.view.Store(trust.NewView(config.Policy, addresses))
+	return g
+}
+
+// Connect starts to connect, in the background.
+func (g *Group) Connect() {
+	for _, n := range g.nodes {
+		g.workers.Go(func() { n.link.Run(g.life) })
+	}
+	g.workers.Go(g.found)
+}
+
+// Voters returns which sets of the nodes win a vote.
+func (g *Group) Voters() vote.Voters { return g.view.Load().Voters }
+
+// Excluded returns the nodes that have no vote until their set-up changes.
+func (g *Group) Excluded() vote.Set { return g.view.Load().Excluded() }
+
+// Address returns the name of a node.
+func (g *Group) Address(node int) string { return g.nodes[node].address }
+
+// Link returns the way to one node, for what is not put to a vote.
+func (g *Group) Link(node int) *transport.Link { return g.nodes[node].link }
+
+// Post queues a question whose answers nobody waits for, and returns the nodes
+// that it is on its way to. It does no I/O.
+func (g *Group) Post(to vote.Set, question store.Question) (sent vote.Set) {
+	for i := range to.Nodes() {
+		if g.nodes[i].link.Send(transport.Request{Command: &question.Command}) == nil {
+			sent |= vote.Of(i)
+		}
+	}
+	return sent
+}
+
+// Close waits until the durable commands are done or ctx ends, then hangs up.
+func (g *Group) Close(ctx context.Context) {
+	for _, n := range g.nodes {
+		n.link.Drain(ctx)
+	}
+	g.stop()
+	g.workers.Wait()
+}
+
+// Closed reports whether the group has hung up.
+func (g *Group) Closed() bool { return g.life.Err() != nil }
+
+func (g *Group) those(test func(*node) bool) (nodes vote.Set) {
+	for i, n := range g.nodes {
+		if test(n) {
+			nodes |= vote.Of(i)
+		}
+	}
+	return nodes
+}
+
+// learn replaces the view with a function of it.
+func (g *Group) learn(next func(*trust.View) *trust.View) *trust.View {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.view.Store(next(g.view.Load()))
+	return g.view.Load()
+}
+
+// announce wakes every call of await.
+func (g *Group) announce() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+// await reports whether the condition came true before ctx or the group ended.
+func (g *Group) await(ctx context.Context, condition func() bool) bool {
+	for {
+		g.mu.Lock()
+		changed := g.changed
+		g.mu.Unlock()
+		if condition() {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		case <-g.life.Done():
+			return false
+		}
+	}
+}
+
+// A moment is a monotonic time that fits an atomic. No moment is 0.
+type moment = time.Duration
+
+func (g *Group) moment(t clock.Instant) moment { return t.Mono.Sub(g.epoch) }
+
+func (g *Group) now() moment { return g.moment(g.config.Clock.Now()) }

@@ -1,0 +1,80 @@
+package quorum
+
+import (
+	"time"
+
+	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/vote"
+)
+
+// There are four kinds of vote. Each is a [Round] with its own terms.
+
+// A Fanout is how many nodes a round waits for at a time. Late ones are not counted.
+type Fanout uint8
+
+// The fan-outs.
+const (
+	OneByOne Fanout = iota
+	// AQuorum is as many as could still make a quorum.
+	AQuorum
+	AllAtOnce
+)
+
+// A Patience says which answers a round waits for.
+type Patience uint8
+
+// The degrees of patience.
+const (
+	// UntilDecided does not wait for a silent node just to break a tie.
+	UntilDecided Patience = iota
+	// ForSilentNodes does.
+	ForSilentNodes
+	// ForEveryAnswer hears every node that is not silent, even once the vote is decided.
+	ForEveryAnswer
+)
+
+// Terms are what the votes that make or keep a holder have in common.
+type Terms struct {
+	Question store.Question
+	// MinAge is how long a node's data must have been intact for its yes to count.
+	MinAge   time.Duration
+	Patience Patience
+	// Start is a reading from just before the vote. The vote is lost at the vote
+	// limit from then, or at Deadline if that is set and sooner.
+	Start, Deadline clock.Instant
+	// Heard, unless nil, is told of each answer, even after the decision. Like a
+	// [transport.Receiver], it must not block or run a user's code.
+	Heard func(Ballot)
+}
+
+// A Ballot is one node's part in a round.
+type Ballot struct {
+	Node int
+	Took time.Duration
+	store.Answer
+	// Err is why the answer is missing, or does not count.
+	Err error
+}
+
+// Grant starts a vote that makes a new holder.
+func (g *Group) Grant(terms Terms, fanout Fanout) *Round {
+	return g.begin(&Round{Terms: terms, fanout: fanout}, 0)
+}
+
+// Renew starts a vote in which a yes means "I still have your value". decided is
+// called when it ends, perhaps before Renew returns, and must not block.
+func (g *Group) Renew(terms Terms, decided func(*Round)) *Round {
+	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, decided: decided}, 0)
+}
+
+// Release starts a vote on removing a value that only the holders may have. Any
+// other node is asked only in place of one that is late, and its no is as good as a yes.
+func (g *Group) Release(question store.Question, holders vote.Set, patience Patience, start clock.Instant) *Round {
+	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: start}, fanout: AQuorum, excused: ^holders}, holders)
+}
+
+// Read starts a vote that makes no holder, and in which nodes of any age count.
+func (g *Group) Read(question store.Question, patience Patience) *Round {
+	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: g.config.Clock.Now()}, fanout: AllAtOnce}, 0)
+}

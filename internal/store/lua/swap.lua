@@ -1,3 +1,0 @@
--- Replaces one value with another that has the same life left.
-
-return each_call(0, 1, swap_all)
