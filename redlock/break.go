@@ -88,7 +88,7 @@ func (c *Client) removeHolders(ctx context.Context, name string, remove func(sto
 // awaitAll returns nil if every round is won.
 func (c *Client) awaitAll(ctx context.Context, name string, rounds []*quorum.Round) (err error) {
 	for _, round := range rounds {
-		switch round.Wait(ctx, nil).Outcome {
+		switch round.Wait(ctx).Outcome {
 		case vote.Won:
 		case vote.Refused:
 			err = errUnremoved

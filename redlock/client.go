@@ -65,7 +65,7 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	}
 	c.owner.PID = os.Getpid()
 	c.owner.Host, _ = os.Hostname() // It is only shown to people.
-	c.holds = newRegistry()
+	c.holds = &registry{holds: map[*hold]struct{}{}}
 	c.suspends.clock, c.suspends.holds = c.config.clock, c.holds
 	endpoints, nodes := make([]*transport.Endpoint, len(pools)), make([]queue.Node, len(pools))
 	for i, p := range pools {
@@ -118,10 +118,7 @@ func (c *Client) Shutdown(ctx context.Context) error {
 	if c.group == nil {
 		return nil
 	}
-	for _, h := range c.refuseLocks() {
-		h.endContexts(ErrClosed)
-	}
-	if !c.holds.awaitIdle(ctx) {
+	if !c.stop(ctx, (*hold).endContexts) && !c.holds.empty() {
 		return interrupted(ctx, nil)
 	}
 	return c.Close()
@@ -135,12 +132,9 @@ func (c *Client) Close() error {
 		return nil
 	}
 	c.closed.Do(func() {
-		for _, h := range c.refuseLocks() {
-			h.abandon()
-		}
 		ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 		defer cancel()
-		c.holds.awaitIdle(ctx)
+		c.stop(ctx, (*hold).abandon)
 		c.group.Close(ctx)
 		c.workers.Wait()
 		c.logs.drain(ctx)
@@ -149,10 +143,20 @@ func (c *Client) Close() error {
 	return nil
 }
 
-func (c *Client) refuseLocks() []*hold {
-	c.holds.close()
+// stop refuses new locks, tells each hold, and reports whether all had ended before ctx did.
+func (c *Client) stop(ctx context.Context, tell func(*hold)) bool {
+	c.group.StopGranting()
+	idle := c.holds.close()
 	c.queues.Close()
-	return c.holds.all()
+	for _, h := range c.holds.all() {
+		tell(h)
+	}
+	select {
+	case <-idle:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (c *Client) now() clock.Instant { return c.config.clock.Now() }

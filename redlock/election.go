@@ -33,7 +33,7 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 			return err
 		}
 		leadErr, lockErr := lease.do(ctx, lead)
-		if e.mutex.client.holds.isClosed() && errors.Is(leadErr, context.Canceled) {
+		if !e.mutex.client.group.Granting() && errors.Is(leadErr, context.Canceled) {
 			return ErrClosed
 		}
 		if !errors.Is(lockErr, ErrLost) || ctx.Err() != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/vote"
@@ -54,21 +53,11 @@ func (c *Client) Resume(ctx context.Context, handOver string, options ...Option)
 	if err := l.enter(ctx); err != nil {
 		return nil, err
 	}
-	defer c.holds.leave()
+	defer c.holds.busy.Done()
 
 	a := newAcquisition(l)
-	for splits := 1; ; splits++ {
-		start := c.now()
-		lease, refused, err := a.takeOver(ctx, start, old)
-		l.observe(ctx, EventAcquire, start, err)
-		a.afterSplit = a.afterSplit || a.refusal.partial
-		if !refused || !a.afterSplit || splits > mostSplits || c.now().Sub(began) > retryLimit {
-			return lease, err
-		}
-		if c.backOff(ctx, start, splits) != nil {
-			return nil, interrupted(ctx, nil)
-		}
-	}
+	a.detached = old
+	return a.try(ctx, mostSplits)
 }
 
 func (c *Client) readHandOver(text string, options []Option) (l *Locker, value string, err error) {
@@ -99,32 +88,31 @@ func (c *Client) readHandOver(text string, options []Option) (l *Locker, value s
 // takeOver swaps in a new value, then gives it a full TTL. Both votes are grants:
 // a node that restarted from a snapshot may have the old value back. They are
 // two, so that a loser lengthens the life of nothing.
-func (a *acquisition) takeOver(ctx context.Context, start clock.Instant, old string) (lease *Lease, refused bool, err error) {
-	terms, err := a.grantTerms(ctx, start)
-	if err != nil {
-		return nil, false, a.failed(ctx, err)
-	}
-	group, closed := a.client.group, a.client.holds.open.Done()
+func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease, error) {
+	group, old := a.client.group, a.detached
 	detached, _ := store.ParseValue(old)
 	value := a.newValue(detached.Permit, terms.Start)
 	if terms.Question = a.claim.Resume(old, value, a.settings.ttl); a.afterSplit {
 		terms.Patience = quorum.ForEveryAnswer
 	}
-	round := group.Grant(terms, quorum.AllAtOnce).Wait(ctx, closed)
+	round := group.Grant(terms, quorum.AllAtOnce).Wait(ctx)
 	touched := round.Sent &^ round.Tally.No
-	a.refusal.partial = round.Tally.Yes != 0
+	partial := round.Tally.Yes != 0
 
 	if round.Outcome == vote.Won {
 		terms.Start, terms.Question = a.client.now(), a.claim.Renew(value, a.settings.ttl)
-		round = group.Grant(terms, quorum.AllAtOnce).Wait(ctx, closed)
+		round = group.Grant(terms, quorum.AllAtOnce).Wait(ctx)
 		if lease := a.beginHold(ctx, round, value, touched); lease != nil {
-			return lease, false, nil
+			return lease, nil
 		}
 	}
 	group.Post(touched, a.claim.Unresume(old, value, a.settings.ttl))
-	err = a.fail(ErrNoQuorum, round.Shortfall())
+	if round.Outcome == vote.Refused {
+		a.refusal = &refusal{partial: partial, permit: store.NoPermit}
+	}
+	err := a.fail(ErrNoQuorum, round.Shortfall())
 	if round.Tally.Voters.Blocks(round.Tally.No) {
 		err = a.fail(ErrLost, errSpent)
 	}
-	return nil, round.Outcome == vote.Refused, a.failed(ctx, err)
+	return nil, a.failed(ctx, err)
 }

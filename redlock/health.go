@@ -39,24 +39,23 @@ func (c *Client) Health(ctx context.Context) (Health, error) {
 	if err := c.check(ctx); err != nil {
 		return Health{}, err
 	}
-	findings := c.group.Health(ctx)
-	if err := c.check(ctx); err != nil {
-		return Health{}, err
-	}
 	var voting vote.Set
 	health := Health{Quorum: c.group.Voters().Quorum()}
-	for i, f := range findings {
+	c.group.Health(ctx, func(i int, f trust.Reading, objection error) {
 		node := NodeHealth{
 			Address: c.group.Address(i), Role: f.Role, Version: f.Version, RoundTrip: f.RoundTrip,
-			ClockOffset: f.ClockOffset, Votes: f.Objection == nil, Reason: f.Objection,
+			ClockOffset: f.ClockOffset, Votes: objection == nil, Reason: objection,
 		}
-		if young, ok := errors.AsType[*trust.Guarded](f.Objection); ok {
+		if young, ok := errors.AsType[*trust.Guarded](objection); ok {
 			node.VotesAt = young.VotesAt
 		}
 		if node.Votes {
 			voting |= vote.Of(i)
 		}
 		health.Nodes = append(health.Nodes, node)
+	})
+	if err := c.check(ctx); err != nil {
+		return Health{}, err
 	}
 	health.Spare = c.group.Voters().Spare(voting)
 	return health, nil

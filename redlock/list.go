@@ -35,7 +35,7 @@ func (c *Client) List(ctx context.Context, prefix string) ([]Status, error) {
 			rounds[i] = c.group.Read(store.Inspect(key), quorum.ForEveryAnswer)
 		}
 		for i, round := range rounds {
-			round.Wait(ctx, nil)
+			round.Wait(ctx)
 			s, err := c.readInspection(ctx, strings.TrimPrefix(window[i], c.config.prefix), round)
 			if err != nil {
 				return nil, err
@@ -53,7 +53,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 	if err := c.check(ctx); err != nil {
 		return nil, err
 	}
-	quickest := c.group.Read(store.FilterLocks(nil), quorum.UntilDecided).Wait(ctx, nil)
+	quickest := c.group.Read(store.FilterLocks(nil), quorum.UntilDecided).Wait(ctx)
 	if quickest.Outcome != vote.Won {
 		return nil, c.failure(ctx, quickest, fmt.Errorf("%w: %w", ErrNoQuorum, quickest.Shortfall()))
 	}

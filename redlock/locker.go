@@ -54,7 +54,7 @@ func (l *Locker) acquire(ctx context.Context, wait bool) (lease *Lease, err erro
 	if err := l.enter(ctx); err != nil {
 		return nil, err
 	}
-	defer c.holds.leave()
+	defer c.holds.busy.Done()
 	if lease, err := l.reenter(ctx); lease != nil || err != nil {
 		return lease, err
 	}

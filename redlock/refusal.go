@@ -20,7 +20,7 @@ type refusal struct {
 	otherPermits int
 }
 
-func readRefusal(round *quorum.Round, kind store.Kind) refusal {
+func readRefusal(round *quorum.Round, kind store.Kind) *refusal {
 	r, voters := refusal{partial: round.Tally.Yes != 0, permit: store.NoPermit, wait: -1}, round.Tally.Voters
 	var full vote.Set
 	obstacles := map[string]vote.Set{}
@@ -46,5 +46,5 @@ func readRefusal(round *quorum.Round, kind store.Kind) refusal {
 	if voters.Blocks(full) {
 		r.permit = store.NoPermit
 	}
-	return r
+	return &r
 }

@@ -1,7 +1,6 @@
 package redlock
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -10,55 +9,34 @@ import (
 // A registry is what a client must see to before it closes: its live holds, and
 // the calls that are taking locks.
 type registry struct {
-	// open ends when the registry closes.
-	open context.Context
-	stop context.CancelFunc
-	idle chan struct{} // closed once the registry is closed, with no hold or call left
+	busy sync.WaitGroup // counts both
 
-	mu     sync.Mutex
-	holds  map[*hold]struct{}
-	calls  int
-	closed bool
+	mu    sync.Mutex
+	holds map[*hold]struct{}
+	idle  chan struct{} // made when the registry closes, and closed once it is not busy
 }
 
-func newRegistry() *registry {
-	r := &registry{idle: make(chan struct{}), holds: map[*hold]struct{}{}}
-	r.open, r.stop = context.WithCancel(context.Background())
-	return r
-}
-
-// enter counts a call until it leaves, unless the registry is closed.
-func (r *registry) enter() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.closed {
-		r.calls++
-	}
-	return !r.closed
-}
-
-func (r *registry) leave() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.calls--
-	r.signal()
-}
+// enter counts a call until it calls busy.Done, unless the registry is closed.
+func (r *registry) enter() bool { return r.add(nil) }
 
 // add lists a hold, unless the registry is closed.
 func (r *registry) add(h *hold) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.closed {
+	if r.idle != nil {
+		return false
+	}
+	if r.busy.Add(1); h != nil {
 		r.holds[h] = struct{}{}
 	}
-	return !r.closed
+	return true
 }
 
 func (r *registry) remove(h *hold) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.holds, h)
-	r.signal()
+	r.busy.Done()
 }
 
 func (r *registry) all() []*hold {
@@ -73,31 +51,16 @@ func (r *registry) empty() bool {
 	return len(r.holds) == 0
 }
 
-func (r *registry) close() {
+// close refuses new calls and holds, and returns a channel that is closed when none is left.
+func (r *registry) close() <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.closed {
-		r.closed = true
-		r.stop()
-		r.signal()
+	if r.idle == nil {
+		r.idle = make(chan struct{})
+		go func() {
+			r.busy.Wait()
+			close(r.idle)
+		}()
 	}
-}
-
-func (r *registry) isClosed() bool { return r.open.Err() != nil }
-
-func (r *registry) signal() {
-	if r.closed && r.calls+len(r.holds) == 0 {
-		close(r.idle)
-	}
-}
-
-// awaitIdle reports whether a closed registry emptied before ctx ended.
-func (r *registry) awaitIdle(ctx context.Context) bool {
-	select {
-	case <-r.idle:
-	case <-ctx.Done():
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.calls+len(r.holds) == 0
+	return r.idle
 }

@@ -47,7 +47,7 @@ func TestAnExcusedNodeThatIsDownIsLeftNoDurableCommand(t *testing.T) {
 		time.Sleep(time.Second)
 
 		count := transport.Command{Name: "INCR", Keys: redis.Args{"runs"}, Durable: true}
-		group.Release(store.Question{Command: count}, vote.Of(0)|vote.Of(bound), quorum.ForEveryAnswer, clock.Real{}.Now()).Wait(t.Context(), nil)
+		group.Release(store.Question{Command: count}, vote.Of(0)|vote.Of(bound), quorum.ForEveryAnswer, clock.Real{}.Now()).Wait(t.Context())
 		nodes[bound].Restart()
 		nodes[excused].Restart()
 		time.Sleep(time.Second)

@@ -101,7 +101,7 @@ func (g *Group) AwaitFounding(ctx context.Context, deadline clock.Instant) *Shor
 }
 
 func (g *Group) foundingSettled() bool {
-	return g.Founded() || g.Voters().Blocks(g.those(func(n *node) bool { return n.unfit() != nil }))
+	return g.Founded() || !g.Granting() || g.Voters().Blocks(g.those(func(n *node) bool { return n.unfit() != nil }))
 }
 
 // unfit returns why the node cannot store a founding.

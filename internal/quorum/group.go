@@ -38,6 +38,7 @@ type Group struct {
 	life    context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+	closing atomic.Bool
 
 	mu      sync.Mutex
 	changed chan struct{} // closed, and replaced, when anything is learned of a node
@@ -86,6 +87,15 @@ func (g *Group) Post(to vote.Set, question store.Question) (sent vote.Set) {
 	}
 	return sent
 }
+
+// StopGranting ends the waits for a grant or a founding, now and later.
+func (g *Group) StopGranting() {
+	g.closing.Store(true)
+	g.announce()
+}
+
+// Granting reports whether [Group.StopGranting] is yet to be called.
+func (g *Group) Granting() bool { return !g.closing.Load() }
 
 // Close waits until the durable commands are done or ctx ends, then hangs up.
 func (g *Group) Close(ctx context.Context) {

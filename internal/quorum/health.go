@@ -11,16 +11,9 @@ import (
 
 const healthLimit = time.Second
 
-// A NodeHealth is a fresh look at one node.
-type NodeHealth struct {
-	// Reading is zero for a node that did not answer.
-	trust.Reading
-	// Objection is why the node's grant would not count, or nil.
-	Objection error
-}
-
-// Health checks every node now, and waits a second at most.
-func (g *Group) Health(ctx context.Context) []NodeHealth {
+// Health checks every node now, and waits a second at most. It reports what each
+// said, and why its grant would not count.
+func (g *Group) Health(ctx context.Context, report func(node int, said trust.Reading, objection error)) {
 	began := g.now()
 	for _, n := range g.nodes {
 		n.link.Recheck()
@@ -32,16 +25,15 @@ func (g *Group) Health(ctx context.Context) []NodeHealth {
 		return g.foundingSettled() && g.those(func(n *node) bool { return !fresh(n) && n.link.Err() == nil }) == 0
 	})
 
-	now, findings := g.config.Clock.Now(), make([]NodeHealth, len(g.nodes))
+	now := g.config.Clock.Now()
 	for i, n := range g.nodes {
 		switch {
 		case !fresh(n):
-			findings[i].Objection = cmp.Or(n.link.Err(), errNoAnswer)
+			report(i, trust.Reading{}, cmp.Or(n.link.Err(), errNoAnswer))
 		case g.Founded():
-			findings[i] = NodeHealth{n.state().Reading, n.objection(now, g.config.MinAge)}
+			report(i, n.state().Reading, n.objection(now, g.config.MinAge))
 		default:
-			findings[i] = NodeHealth{n.state().Reading, n.unfounded(now)}
+			report(i, n.state().Reading, n.unfounded(now))
 		}
 	}
-	return findings
 }

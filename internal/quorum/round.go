@@ -25,6 +25,7 @@ type Round struct {
 
 	group   *Group
 	fanout  Fanout
+	grants  bool
 	excused vote.Set // a no from these is as good as a yes
 	decided func(*Round)
 	done    chan struct{}
@@ -42,13 +43,12 @@ type Round struct {
 // Done returns a channel that is closed when the round has ended.
 func (r *Round) Done() <-chan struct{} { return r.done }
 
-// Wait returns the round when it has ended, and ends it if ctx ends or abort is closed first. abort may be nil.
-func (r *Round) Wait(ctx context.Context, abort <-chan struct{}) *Round {
+// Wait returns the round when it has ended, and ends it if ctx ends first.
+func (r *Round) Wait(ctx context.Context) *Round {
 	select {
 	case <-r.done:
 		return r
 	case <-ctx.Done():
-	case <-abort:
 	}
 	r.mu.Lock()
 	if !r.ended {

@@ -1,6 +1,7 @@
 package quorum_test
 
 import (
+	"context"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -74,7 +75,7 @@ func TestAGrantAsksNoMoreNodesThanItNeedsAndEndsWhenItIsDecided(t *testing.T) {
 		withFive(t, c.nodes, func(t *testing.T, group *quorum.Group, _ []*embedded.Node) {
 			terms := takeNow()
 			terms.Patience = c.patience
-			round := group.Grant(terms, c.fanout).Wait(t.Context(), nil)
+			round := group.Grant(terms, c.fanout).Wait(t.Context())
 			assert.Equal(t, c.outcome, round.Outcome, "%+v", c)
 			assert.Equal(t, c.sent, round.Sent, "%+v", c)
 			assert.InDelta(t, c.took, time.Since(terms.Start.Mono), float64(time.Microsecond), "%+v", c)
@@ -87,7 +88,7 @@ func TestAnAnswerAfterTheEndIsHeardAndNotCounted(t *testing.T) {
 		var heard, decisions atomic.Int32
 		terms := takeNow()
 		terms.Heard = func(quorum.Ballot) { heard.Add(1) }
-		round := group.Renew(terms, func(*quorum.Round) { decisions.Add(1) }).Wait(t.Context(), nil)
+		round := group.Renew(terms, func(*quorum.Round) { decisions.Add(1) }).Wait(t.Context())
 		nodes[0].Thaw()
 		synctest.Wait()
 		assert.EqualValues(t, 5, heard.Load())
@@ -98,9 +99,9 @@ func TestAnAnswerAfterTheEndIsHeardAndNotCounted(t *testing.T) {
 
 func TestACallerThatGivesUpStopsTheRound(t *testing.T) {
 	withFive(t, "f....", func(t *testing.T, group *quorum.Group, nodes []*embedded.Node) {
-		abort := make(chan struct{})
-		close(abort)
-		round := group.Grant(takeNow(), quorum.OneByOne).Wait(t.Context(), abort)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		round := group.Grant(takeNow(), quorum.OneByOne).Wait(ctx)
 		nodes[0].Thaw()
 		time.Sleep(time.Second)
 		assert.Equal(t, vote.Pending, round.Outcome)
@@ -117,7 +118,7 @@ func TestAYoungNodesRefusalCountsAndItsYesDoesNot(t *testing.T) {
 		require.NoError(t, err)
 		terms := takeNow()
 		terms.MinAge, terms.Patience = time.Minute, quorum.ForEveryAnswer
-		tally := group.Grant(terms, quorum.AllAtOnce).Wait(t.Context(), nil).Tally
+		tally := group.Grant(terms, quorum.AllAtOnce).Wait(t.Context()).Tally
 		assert.Equal(t, []vote.Set{nodeSet(0), nodeSet(1), nodeSet(2, 3, 4)}, []vote.Set{tally.Failed, tally.No, tally.Yes})
 	})
 }

@@ -57,9 +57,9 @@ type Ballot struct {
 	Err error
 }
 
-// Grant starts a vote that makes a new holder.
+// Grant starts a vote that makes a new holder. It is given up soon after [Group.StopGranting].
 func (g *Group) Grant(terms Terms, fanout Fanout) *Round {
-	return g.begin(&Round{Terms: terms, fanout: fanout}, 0)
+	return g.begin(&Round{Terms: terms, fanout: fanout, grants: true}, 0)
 }
 
 // Renew starts a vote in which a yes means "I still have your value". decided is

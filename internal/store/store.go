@@ -4,7 +4,7 @@
 package store
 
 import (
-	_ "embed" // the scripts
+	"embed"
 	"strings"
 
 	"github.com/gomodule/redigo/redis"
@@ -15,50 +15,31 @@ import (
 // Marker is in every key and channel that is not a lock.
 const Marker = "~redlock:"
 
-var (
-	//go:embed lua/claim.lua
-	claimLua string
-	//go:embed lua/queue.lua
-	queueLua string
-	//go:embed lua/take.lua
-	takeLua string
-	//go:embed lua/release.lua
-	releaseLua string
-	//go:embed lua/free.lua
-	freeLua string
-	//go:embed lua/leave.lua
-	leaveLua string
-	//go:embed lua/renew.lua
-	renewLua string
-	//go:embed lua/replace.lua
-	replaceLua string
-	//go:embed lua/resume.lua
-	resumeLua string
-	//go:embed lua/break.lua
-	breakLua string
-	//go:embed lua/fence.lua
-	fenceLua string
-	//go:embed lua/inspect.lua
-	inspectLua string
-	//go:embed lua/filter.lua
-	filterLua string
-	//go:embed lua/done.lua
-	doneLua string
-	//go:embed lua/record.lua
-	recordLua string
+//go:embed lua
+var sources embed.FS
 
-	takeScript    = transport.NewScript(claimLua, queueLua, takeLua)
-	releaseScript = transport.NewScript(claimLua, queueLua, releaseLua)
-	freeScript    = transport.NewScript("local function load_serve()\n", claimLua, queueLua, "return serve end\n", freeLua)
-	leaveScript   = transport.NewScript(claimLua, queueLua, leaveLua)
-	inspectScript = transport.NewScript(claimLua, queueLua, inspectLua)
-	renewScript   = transport.NewScript(claimLua, renewLua)
-	breakScript   = transport.NewScript(claimLua, replaceLua, breakLua)
-	resumeScript  = transport.NewScript(claimLua, replaceLua, resumeLua)
-	fenceScript   = transport.NewScript(claimLua, fenceLua)
-	filterScript  = transport.NewScript(claimLua, filterLua)
-	doneScript    = transport.NewScript(doneLua)
-	recordScript  = transport.NewScript(recordLua)
+// lua returns the text of these files in a row.
+func lua(names ...string) (text string) {
+	for _, name := range names {
+		source, _ := sources.ReadFile("lua/" + name + ".lua") // A wrong name fails every test of its script.
+		text += string(source)
+	}
+	return text
+}
+
+var (
+	takeScript    = transport.NewScript(lua("claim", "queue", "take"))
+	releaseScript = transport.NewScript(lua("claim", "queue", "release"))
+	freeScript    = transport.NewScript("local function load_serve()\n" + lua("claim", "queue") + "return serve end\n" + lua("free"))
+	leaveScript   = transport.NewScript(lua("claim", "queue", "leave"))
+	inspectScript = transport.NewScript(lua("claim", "queue", "inspect"))
+	renewScript   = transport.NewScript(lua("claim", "renew"))
+	breakScript   = transport.NewScript(lua("claim", "replace", "break"))
+	resumeScript  = transport.NewScript(lua("claim", "replace", "resume"))
+	fenceScript   = transport.NewScript(lua("claim", "fence"))
+	filterScript  = transport.NewScript(lua("claim", "filter"))
+	doneScript    = transport.NewScript(lua("done"))
+	recordScript  = transport.NewScript(lua("record"))
 )
 
 // A Question is a command that a node answers with yes or no.

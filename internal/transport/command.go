@@ -6,8 +6,6 @@ import (
 	"crypto/sha1" //nolint:gosec // Redis names a script by its SHA-1.
 	"encoding/hex"
 	"errors"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -32,18 +30,12 @@ type Command struct {
 // side by side cost the server one EVALSHA. It gets their keys in a row and their
 // arguments in a row, and returns an array with one reply for each call. Running
 // a call twice must do no harm.
-type Script struct {
-	text func() (source, hash any)
-}
+type Script struct{ source, hash any }
 
-// NewScript returns the script whose source is these parts in a row. They are joined
-// and hashed at first use, which keeps a program's start quick.
-func NewScript(parts ...string) *Script {
-	return &Script{text: sync.OnceValues(func() (any, any) {
-		source := strings.Join(parts, "")
-		sum := sha1.Sum([]byte(source)) //nolint:gosec // See the import.
-		return source, hex.EncodeToString(sum[:])
-	})}
+// NewScript returns the script with this source.
+func NewScript(source string) *Script {
+	sum := sha1.Sum([]byte(source)) //nolint:gosec // See the import.
+	return &Script{source: source, hash: hex.EncodeToString(sum[:])}
 }
 
 // A Request is a command on its way to a node.

@@ -85,7 +85,7 @@ func (c *Conn) Do(ctx context.Context, command *Command) Reply {
 		return err
 	}, c.broken)
 	if errors.Is(reply.Err, errClosed) {
-		reply.Err = c.cause(errClosed)
+		reply.Err = c.cause()
 	}
 	return reply
 }
@@ -133,14 +133,11 @@ func (c *Conn) fail(err error) {
 	}
 }
 
-// cause returns what broke the connection, or else err.
-func (c *Conn) cause(err error) error {
+// cause returns what broke the connection.
+func (c *Conn) cause() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.err != nil {
-		return c.err
-	}
-	return err
+	return c.err
 }
 
 // leftOver returns the requests that a closed connection never answered, oldest first.

@@ -62,14 +62,11 @@ func (l *Link) Run(ctx context.Context) {
 	defer l.locator.close()
 	for backoff := time.Duration(0); ; backoff = min(max(2*backoff, minBackoff), maxBackoff) {
 		began := l.clock.Now()
-		conn, err := l.connect(ctx)
-		if err != nil {
+		wasReady, err := l.serve(ctx)
+		if !wasReady {
 			l.setDown(err)
-		} else {
-			err = l.serve(ctx, conn)
-			if l.clock.Now().Sub(began) > maxBackoff {
-				backoff = 0
-			}
+		} else if l.clock.Now().Sub(began) > maxBackoff {
+			backoff = 0
 		}
 		if ctx.Err() == nil {
 			l.hooks.Changed(err)
@@ -145,31 +142,27 @@ func (l *Link) Recheck() {
 	}
 }
 
-func (l *Link) connect(ctx context.Context) (*Conn, error) {
-	conn, err := l.Dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := l.check(ctx, conn); err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn, nil
-}
-
 func (l *Link) check(ctx context.Context, conn *Conn) error {
 	ctx, cancel := timing.WithTimeout(ctx, l.clock, timeout, errSilent)
 	defer cancel()
 	return l.hooks.Check(ctx, conn)
 }
 
-// serve carries requests on conn until it breaks, and returns the cause.
-func (l *Link) serve(ctx context.Context, conn *Conn) error {
+// serve connects, carries requests until the connection breaks, and returns the cause.
+func (l *Link) serve(ctx context.Context) (wasReady bool, err error) {
+	conn, err := l.Dial(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := l.check(ctx, conn); err != nil {
+		conn.Close()
+		return false, err
+	}
 	l.setReady(conn)
 	l.hooks.Changed(nil)
 	conn.fail(l.watch(ctx, conn))
 	conn.Close()
-	cause := conn.cause(nil)
+	cause := conn.cause()
 
 	l.mu.Lock()
 	l.ready.Store(nil)
@@ -177,7 +170,7 @@ func (l *Link) serve(ctx context.Context, conn *Conn) error {
 	for _, request := range conn.leftOver() {
 		l.interrupt(request, cause)
 	}
-	return cause
+	return true, cause
 }
 
 func (l *Link) watch(ctx context.Context, conn *Conn) error {

@@ -125,10 +125,9 @@ func (c *Conn) writeCommand(calls []call) error {
 	name, script := calls[0].Command.Name, calls[0].Command.Script
 	args := c.args[:0]
 	if script != nil {
-		source, hash := script.text()
-		name, args = "EVALSHA", append(args, hash, nil)
+		name, args = "EVALSHA", append(args, script.hash, nil)
 		if calls[0].withSource {
-			name, args[0] = "EVAL", source
+			name, args[0] = "EVAL", script.source
 		}
 	}
 	for _, call := range calls {
