@@ -14,10 +14,18 @@ type ask struct {
 	round    *Round
 	node     int32
 	repeated bool
+	yes      bool
 	sent     moment
 	write    transport.Write
-	answer   store.Answer
-	err      error
+	// more is nil after a bare yes or no, which keeps a round small.
+	more *Ballot
+}
+
+func (a *ask) ballot() Ballot {
+	if a.more != nil {
+		return *a.more
+	}
+	return Ballot{Answer: store.Answer{Yes: a.yes}}
 }
 
 // ask queues the question for a node. The round is locked.
@@ -85,7 +93,10 @@ func (r *Round) judge(a *ask, reply transport.Reply, now clock.Instant) Ballot {
 }
 
 func (r *Round) count(ballot Ballot) {
-	r.asks[ballot.Node].answer, r.asks[ballot.Node].err = ballot.Answer, ballot.Err
+	a := &r.asks[ballot.Node]
+	if a.yes = ballot.Yes; ballot.Err != nil || ballot.Answer != a.ballot().Answer {
+		a.more = new(ballot)
+	}
 	switch node := vote.Of(ballot.Node); {
 	case ballot.Err != nil:
 		r.Tally.Failed |= node

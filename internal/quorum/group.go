@@ -39,6 +39,7 @@ type Group struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 	closing atomic.Bool
+	timers  sync.Pool // of *roundTimer
 
 	mu      sync.Mutex
 	changed chan struct{} // closed, and replaced, when anything is learned of a node
@@ -47,6 +48,7 @@ type Group struct {
 // New returns the group of these nodes, which does nothing until [Group.Connect].
 func New(endpoints []*transport.Endpoint, config Config) *Group {
 	g := &Group{config: config, epoch: config.Clock.Now().Mono.Add(-1), changed: make(chan struct{})}
+	g.timers.New = g.newTimer
 	g.life, g.stop = context.WithCancel(context.Background())
 	addresses := make([]string, len(endpoints))
 	for i, endpoint := range endpoints {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/vote"
@@ -24,17 +23,17 @@ type Round struct {
 	Sent vote.Set
 
 	group   *Group
-	fanout  Fanout
-	grants  bool
 	excused vote.Set // a no from these is as good as a yes
 	decided func(*Round)
 	done    chan struct{}
+	fanout  Fanout
+	grants  bool
 
 	mu          sync.Mutex // held while queueing a question, so that none follows the end
 	ended       bool
 	asked, late vote.Set
 	unwritten   vote.Set // queued under mu, and to be written once it is unlocked
-	timer       clock.Timer
+	timer       *roundTimer
 	alarm       moment // when the timer rings, or 0
 	asks        []ask
 	fewAsks     [5]ask // spares most rounds an allocation
@@ -60,7 +59,7 @@ func (r *Round) Wait(ctx context.Context) *Round {
 }
 
 // Answer returns what a node said, or the zero Answer.
-func (r *Round) Answer(node int) store.Answer { return r.asks[node].answer }
+func (r *Round) Answer(node int) store.Answer { return r.asks[node].ballot().Answer }
 
 // Shortfall explains a round that was not won.
 func (r *Round) Shortfall() *Shortfall {
@@ -69,7 +68,7 @@ func (r *Round) Shortfall() *Shortfall {
 		if (t.Open() & r.late).Has(n.index) {
 			return cmp.Or(n.link.Err(), errNoAnswer)
 		}
-		return r.asks[n.index].err
+		return r.asks[n.index].ballot().Err
 	})
 	s.Certain = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum || t.Voters.Blocks(t.Failed|t.Silent)
 	s.Likely = t.Voters.Blocks(t.Failed | t.Open()&r.late)
@@ -109,6 +108,8 @@ func (r *Round) unlock(ends bool) {
 	}
 	if r.timer != nil {
 		r.timer.Stop()
+		r.timer.round.Store(nil)
+		r.group.timers.Put(r.timer)
 	}
 	if r.decided != nil {
 		r.decided(r)
