@@ -30,7 +30,7 @@ func (c *Client) Break(ctx context.Context, name string) (Status, error) {
 		}
 		rounds := make([]*quorum.Round, len(holders))
 		for i, s := range holders {
-			rounds[i] = c.group.Read(claim.Break(s.value), quorum.ForEveryAnswer)
+			rounds[i] = c.group.AskAll(claim.Break(s.value), quorum.ForEveryAnswer)
 		}
 		if err := c.awaitAll(ctx, name, rounds); err != nil {
 			return err
@@ -42,7 +42,7 @@ func (c *Client) Break(ctx context.Context, name string) (Status, error) {
 			for node := range round.Tally.Yes.Nodes() {
 				longest = max(longest, round.Answer(node).Life())
 			}
-			rounds[i] = c.group.Read(claim.Renew(store.Broken(holders[i].value), longest), quorum.ForEveryAnswer)
+			rounds[i] = c.group.AskAll(claim.Renew(store.Broken(holders[i].value), longest), quorum.ForEveryAnswer)
 		}
 		return c.awaitAll(ctx, name, rounds)
 	})

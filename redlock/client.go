@@ -112,8 +112,8 @@ func checkPools(pools []*pool.Pool) error {
 
 // Shutdown refuses new locks, ends every wait and every lease's context, and
 // closes the client once the holders have unlocked. Until then it goes on renewing.
-// If ctx ends first it returns that error and leaves the client so, for
-// another Shutdown or for [Client.Close].
+// If ctx ends first it returns that error and leaves the client refusing new locks
+// and renewing held ones, for another Shutdown or for [Client.Close].
 func (c *Client) Shutdown(ctx context.Context) error {
 	if c.group == nil {
 		return nil

@@ -3,6 +3,7 @@ package redlock
 import (
 	"cmp"
 	"context"
+	"slices"
 )
 
 // A leaseContext ends with its parent or with its lease.
@@ -35,27 +36,13 @@ func (l *Lease) bind(parent context.Context) (*leaseContext, error) {
 	return c, err
 }
 
-// unbind ends a context before its lease.
-func (c *leaseContext) unbind() {
+// unbind ends a context before its hold. It stays listed until then, so that no release can come first.
+func (c *leaseContext) unbind(cause error) {
+	c.cancel(cause)
 	h := c.lease.hold
 	h.lock()
-	h.takeContexts(func(other *leaseContext) bool { return other == c })
-	h.unlock()
-	c.cancel(nil)
-}
-
-// takeContexts removes some of a locked hold's contexts, for the caller to end.
-func (h *hold) takeContexts(which func(*leaseContext) bool) (taken []*leaseContext) {
-	var kept []*leaseContext
-	for _, c := range h.contexts {
-		if which(c) {
-			taken = append(taken, c)
-		} else {
-			kept = append(kept, c)
-		}
-	}
-	h.contexts = kept
-	return taken
+	defer h.unlock()
+	h.contexts = slices.DeleteFunc(slices.Clone(h.contexts), func(other *leaseContext) bool { return other == c })
 }
 
 func (c *leaseContext) Err() error {
@@ -72,7 +59,7 @@ func (c *leaseContext) Done() <-chan struct{} {
 // out unnoticed, as happens while a host is suspended.
 func (c *leaseContext) checkTime() {
 	for outer := c; outer != nil && c.Context.Err() == nil; outer = leaseContextOf(outer.Context) {
-		_ = outer.lease.valid()
+		_ = outer.lease.checkNow()
 	}
 }
 

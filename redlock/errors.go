@@ -23,7 +23,7 @@ var (
 
 var (
 	errNoFunction = invalidf("the function is nil")
-	errZeroValue  = invalidf("the value was not made by this package; redlocktest has a client for tests")
+	errZeroValue  = invalidf("this Client, Locker or Lease is a zero value; redlocktest has a client for tests")
 )
 
 func invalidf(format string, args ...any) error {

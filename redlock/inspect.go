@@ -70,7 +70,7 @@ func (c *Client) inspect(ctx context.Context, name string) (inspection, error) {
 	if err := cmp.Or(err, c.check(ctx)); err != nil {
 		return inspection{}, err
 	}
-	return c.readInspection(ctx, name, c.group.Read(store.Inspect(key), quorum.ForEveryAnswer).Wait(ctx))
+	return c.readInspection(ctx, name, c.group.AskAll(store.Inspect(key), quorum.ForEveryAnswer).Wait(ctx))
 }
 
 func (c *Client) readInspection(ctx context.Context, name string, round *quorum.Round) (inspection, error) {

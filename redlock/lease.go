@@ -9,8 +9,8 @@ import (
 	"github.com/goredlock/go-redlock/internal/holding"
 )
 
-// A Lease is a lock that is held. It renews itself until it is unlocked or lost,
-// and a loss is permanent.
+// A Lease is a lock that is held. Unless told [WithoutRenewal], it renews itself until
+// it is unlocked or lost. A loss is permanent.
 type Lease struct {
 	hold *hold
 	// values is the context that took the lock.
@@ -33,7 +33,7 @@ func (l *Lease) Context() context.Context {
 	}
 	if l.context.Load() == nil {
 		if c, _ := l.bind(context.WithoutCancel(l.values)); !l.context.CompareAndSwap(nil, c) {
-			c.unbind()
+			c.unbind(nil)
 		}
 	}
 	return l.context.Load()
@@ -50,8 +50,8 @@ func (l *Lease) Until() time.Time {
 	return l.hold.state.Until().Mono
 }
 
-// valid is [Lease.check] on a hold that is not locked.
-func (l *Lease) valid() error {
+// checkNow locks the hold, which ends it if its time is up, and calls [Lease.check].
+func (l *Lease) checkNow() error {
 	l.hold.lock()
 	err := l.check()
 	l.hold.unlock()
@@ -66,22 +66,20 @@ func (l *Lease) check() error {
 	return l.hold.err
 }
 
-// end ends this lease and its contexts, and unlocks the hold, which is locked. It
-// reports whether this was the hold's last lease, which ends the hold too.
+// end ends this lease and its contexts. The caller has locked the hold's mutex, and end
+// releases it. It reports whether this was the hold's last lease, which ends the hold too.
 func (l *Lease) end() (last bool) {
 	h := l.hold
-	l.ended = cmp.Or(h.cause, causeUnlocked)
-	h.leases--
-	last = h.leases == 0
-	var contexts []*leaseContext
-	if last {
+	l.ended = cmp.Or(h.cause, errLeaseEnded)
+	if h.leases--; h.leases == 0 {
 		h.state.End(holding.Unlocked)
-	} else {
-		contexts = h.takeContexts(func(c *leaseContext) bool { return c.lease == l })
 	}
+	last, contexts := h.leases == 0, h.contexts
 	h.unlock()
 	for _, c := range contexts {
-		c.cancel(l.ended)
+		if !last && c.lease == l {
+			c.unbind(l.ended)
+		}
 	}
 	return last
 }

@@ -32,7 +32,7 @@ func (c *Client) List(ctx context.Context, prefix string) ([]Status, error) {
 	for window := range slices.Chunk(keys, roundsAtOnce) {
 		rounds := make([]*quorum.Round, len(window))
 		for i, key := range window {
-			rounds[i] = c.group.Read(store.Inspect(key), quorum.ForEveryAnswer)
+			rounds[i] = c.group.AskAll(store.Inspect(key), quorum.ForEveryAnswer)
 		}
 		for i, round := range rounds {
 			round.Wait(ctx)
@@ -53,7 +53,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 	if err := c.check(ctx); err != nil {
 		return nil, err
 	}
-	quickest := c.group.Read(store.FilterLocks(nil), quorum.UntilDecided).Wait(ctx)
+	quickest := c.group.AskAll(store.FilterLocks(nil), quorum.UntilDecided).Wait(ctx)
 	if quickest.Outcome != vote.Won {
 		return nil, c.failure(ctx, quickest, fmt.Errorf("%w: %w", ErrNoQuorum, quickest.Shortfall()))
 	}

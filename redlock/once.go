@@ -40,7 +40,7 @@ func (l *Lease) OncePer(ctx context.Context, period time.Duration, job func(cont
 
 // oncePer keeps the record under the name of mutex. After reentry that is not the hold's own.
 func (l *Lease) oncePer(ctx context.Context, mutex *Locker, period time.Duration, job func(context.Context) error) (ran bool, err error) {
-	if err := cmp.Or(l.valid(), mutex.client.check(ctx)); err != nil {
+	if err := cmp.Or(l.checkNow(), mutex.client.check(ctx)); err != nil {
 		return false, err
 	}
 	start := mutex.client.now().Wall.Truncate(period).Milliseconds()
@@ -48,7 +48,7 @@ func (l *Lease) oncePer(ctx context.Context, mutex *Locker, period time.Duration
 		return false, err
 	}
 	work, err := l.bind(ctx)
-	defer work.unbind()
+	defer work.unbind(nil)
 	if err != nil { // A mark read after the lease had ended may be out of date.
 		return false, err
 	}
@@ -74,7 +74,7 @@ func checkJob(period time.Duration, job func(context.Context) error) error {
 func (l *Locker) markDone(ctx context.Context, start int64, period time.Duration) (latest int64, err error) {
 	// The mark outlives its period by enough for a host whose clock is behind.
 	c, life := l.client, period+max(period, time.Minute)
-	round := c.group.Read(l.claim.MarkDone(start, life), quorum.ForEveryAnswer).Wait(ctx)
+	round := c.group.AskAll(l.claim.MarkDone(start, life), quorum.ForEveryAnswer).Wait(ctx)
 	if round.Outcome != vote.Won {
 		return 0, c.failure(ctx, round, l.fail(ErrNoQuorum, round.Shortfall()))
 	}

@@ -23,7 +23,8 @@ var errUnconfirmed = errors.New("the release is not confirmed yet")
 // they get the release when they are back, or the lock expires.
 //
 // A second Unlock touches nothing, and returns [ErrLost]. After [Client.Close] it
-// releases nothing, and returns [ErrClosed].
+// releases nothing, and returns [ErrClosed] unless it was lost before. With
+// [WithReentry], only the last Unlock releases.
 func (l *Lease) Unlock(ctx context.Context) error {
 	h := l.hold
 	if h == nil {

@@ -26,12 +26,13 @@ type suspendWatch struct {
 	base clock.Instant
 }
 
-// watch runs the watch for as long as there are holds.
-func (w *suspendWatch) watch() {
+// watch runs the watch until no hold is left. A hold calls it at each event, the first
+// of which comes within 20 ms, with the reading by which it has set its timer.
+func (w *suspendWatch) watch(now clock.Instant) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.timer == nil {
-		w.base, w.timer = w.clock.Now(), w.clock.AfterFunc(suspendCheckInterval, w.check)
+		w.base, w.timer = now, w.clock.AfterFunc(suspendCheckInterval, w.check)
 	}
 }
 

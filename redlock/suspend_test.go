@@ -88,3 +88,15 @@ func TestSettingTheWallClockBackLengthensNoLease(t *testing.T) {
 		assertOnly(r.T, context.Cause(lease.Context()), redlock.ErrLost)
 	})
 }
+
+func TestAnEarlyExtendDoesNotHideASuspend(t *testing.T) {
+	withSuspend(t, func(r *rig, c *redlock.Client, suspend func(time.Duration)) {
+		lease := r.lock(c.Mutex("a", redlock.WithoutRenewal()))
+		done := lease.Context().Done()
+		require.NoError(r, lease.Extend(r.Context()))
+		suspend(validity)
+		woke := time.Now()
+		<-done
+		assert.LessOrEqual(r, time.Since(woke), 100*time.Millisecond)
+	})
+}

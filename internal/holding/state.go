@@ -4,7 +4,6 @@ package holding
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
@@ -64,6 +63,11 @@ var (
 	ErrGone    = errors.New("too many nodes no longer have it; it was broken, deleted or forgotten")
 )
 
+// unrenewed is [ErrExpired] with why the last renewal failed. Its text is made late, since that can run a dialer's code.
+type unrenewed struct{ cause error }
+
+func (e unrenewed) Error() string { return ErrExpired.Error() + " unrenewed: " + e.cause.Error() }
+
 // A State is one held lock. Call [State.Expire] before reporting any other event.
 // Once the state is over, events change nothing.
 type State struct {
@@ -109,7 +113,7 @@ func (s *State) Expire(now clock.Instant) {
 	case s.atMaxHold():
 		s.lose(ErrMaxHold)
 	case s.err != nil:
-		s.lose(fmt.Errorf("%w unrenewed: %s", ErrExpired, s.err.Error()))
+		s.lose(unrenewed{s.err})
 	default:
 		s.lose(ErrExpired)
 	}

@@ -144,7 +144,7 @@ func TestTheSubscriptionOutlastsTheLastWaiterOnlyBriefly(t *testing.T) {
 		q.Join(mutexKey, nil).Leave(false)
 		time.Sleep(linger - 1)
 		assert.EqualValues(t, 1, node.subscribers.Load())
-		time.Sleep(2)
+		time.Sleep(time.Millisecond)
 		assert.Zero(t, node.subscribers.Load())
 	})
 }

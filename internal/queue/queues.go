@@ -1,6 +1,6 @@
 // Package queue is a client's side of waiting. Calls that wait for the same lock
-// stand in one line, and only the first of them asks the nodes. It decides who
-// tries next, never who holds a lock.
+// stand in one line, and only the first of them (or few, for a shared lock) asks
+// the nodes. It decides who tries next, never who holds a lock.
 package queue
 
 import (

@@ -19,8 +19,8 @@ const (
 
 var errUnfounded = errors.New("waits for the first use of these nodes to be recorded on a quorum")
 
-// found runs until the client knows of a founding.
-func (g *Group) found() {
+// establishFounding runs until the client knows of a founding.
+func (g *Group) establishFounding() {
 	known := func() bool { return g.view.Load().Founding != nil }
 	reachable := func() bool {
 		return known() || !g.Voters().Blocks(g.Excluded()|g.those(func(n *node) bool { return n.disconnected.Load() != nil }))

@@ -64,7 +64,7 @@ func (g *Group) Connect() {
 	for _, n := range g.nodes {
 		g.workers.Go(func() { n.link.Run(g.life) })
 	}
-	g.workers.Go(g.found)
+	g.workers.Go(g.establishFounding)
 }
 
 // Voters returns which sets of the nodes win a vote.

@@ -10,7 +10,7 @@ import (
 
 // There are four kinds of vote. Each is a [Round] with its own terms.
 
-// A Fanout is how many nodes a round waits for at a time. Late ones are not counted.
+// A Fanout is how many nodes a round waits for at a time. A late node does not use up a place.
 type Fanout uint8
 
 // The fan-outs.
@@ -68,13 +68,13 @@ func (g *Group) Renew(terms Terms, decided func(*Round)) *Round {
 	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, decided: decided}, 0)
 }
 
-// Release starts a vote on removing a value that only the holders may have. Any
+// Release starts a vote on removing a value that only some nodes may have. Any
 // other node is asked only in place of one that is late, and its no is as good as a yes.
-func (g *Group) Release(question store.Question, holders vote.Set, patience Patience, start clock.Instant) *Round {
-	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: start}, fanout: AQuorum, excused: ^holders}, holders)
+func (g *Group) Release(question store.Question, mayHave vote.Set, patience Patience, start clock.Instant) *Round {
+	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: start}, fanout: AQuorum, excused: ^mayHave}, mayHave)
 }
 
-// Read starts a vote that makes no holder, and in which nodes of any age count.
-func (g *Group) Read(question store.Question, patience Patience) *Round {
+// AskAll starts a vote that neither makes nor keeps a holder, and in which nodes of any age count.
+func (g *Group) AskAll(question store.Question, patience Patience) *Round {
 	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: g.config.Clock.Now()}, fanout: AllAtOnce}, 0)
 }

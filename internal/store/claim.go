@@ -49,7 +49,7 @@ func InLine(ticket string, calls int, channel string) Place {
 	return Place(ticket + " " + strconv.Itoa(calls) + " " + channel)
 }
 
-// A Claim is what a lock asks of each node. It is all that lock types differ in.
+// A Claim is what a lock asks of each node. On the nodes, lock types differ in nothing else.
 type Claim struct {
 	Kind Kind
 	keys redis.Args // each lock, then its queue

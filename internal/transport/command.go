@@ -60,7 +60,7 @@ func (r Request) deliver(reply Reply) {
 }
 
 // A Receiver gets one reply for each request that was accepted. It is called on
-// the connection's reader, so it must not block or run a user's code.
+// the connection's reader or the link's goroutine, so it must not block or run a user's code.
 type Receiver interface{ Receive(Reply) }
 
 // An Incarnation names one life of a server's data. A restart or a fail-over starts a new one.

@@ -31,7 +31,7 @@ type Hooks struct {
 }
 
 // A Link is one node. It runs commands in the order in which they were sent, and
-// repeats none without saying so. It keeps one shared connection, and reconnects.
+// repeats none without saying so; a repeat may follow later commands. It keeps one shared connection, and reconnects.
 type Link struct {
 	endpoint   *Endpoint
 	locator    locator

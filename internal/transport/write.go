@@ -50,7 +50,8 @@ func (c *Conn) queue(request Request, backlogLimit int) (Write, error) {
 	}
 	c.writing = true
 	// With nothing else unanswered the socket's buffer is empty, so even a frozen server cannot block a small write.
-	if c.unanswered == 1 && !c.busy && onSocket(c.raw) && request.Command.small() {
+	script := request.Command.Script
+	if c.unanswered == 1 && !c.busy && onSocket(c.raw) && request.Command.small() && (script == nil || c.loaded[script]) {
 		return Write{c}, nil
 	}
 	Write{c}.Later()
@@ -80,7 +81,7 @@ func (c *Conn) writeQueued(most int) (more bool) {
 	}
 	c.batch, c.queued = c.queued, c.batch[:0]
 	c.busy = len(c.batch) > 1
-	c.group(c.batch)
+	c.joinScriptCalls(c.batch)
 	c.written = append(c.written, c.batch...)
 	c.mu.Unlock()
 
@@ -98,9 +99,9 @@ func (c *Conn) writeQueued(most int) (more bool) {
 	return c.writing
 }
 
-// group joins neighbouring calls of one script. A repeat stays alone: it may
-// be the call that made its group fail.
-func (c *Conn) group(calls []call) {
+// joinScriptCalls joins neighbouring calls of one script. A repeat stays alone: it may
+// be the call that made the others fail.
+func (c *Conn) joinScriptCalls(calls []call) {
 	var (
 		first *call
 		keys  int

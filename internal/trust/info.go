@@ -82,10 +82,10 @@ func parseInfo(text string) Info {
 func (i Info) Replica() bool { return i.Role != "" && i.Role != "master" }
 
 // RunsScripts reports whether our scripts can run on the server at all.
-func (i Info) RunsScripts() bool { return i.servesLocks() == nil }
+func (i Info) RunsScripts() bool { return i.checkMode() == nil }
 
-// servesLocks returns an error for a server on which our scripts cannot run at all.
-func (i Info) servesLocks() error {
+// checkMode returns an error for a server on which our scripts cannot run at all.
+func (i Info) checkMode() error {
 	switch i.mode {
 	case "sentinel":
 		return errors.New("is a Sentinel, not a master; name it as redis+sentinel://host:port?master_name=NAME")
@@ -100,7 +100,7 @@ func (p Policy) exclusion(i Info) error {
 	const waiver = "or accept two holders after a restart with UnsafeAllowUnknownUptime"
 	switch {
 	case !i.RunsScripts():
-		return i.servesLocks()
+		return i.checkMode()
 	case i.Replica():
 		return errors.New("is a replica; list its master, or its Sentinels")
 	case i.evictionPolicy != "" && !p.AllowEviction:

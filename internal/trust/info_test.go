@@ -91,9 +91,9 @@ func TestSentinelsAndClusterNodesServeNoLocks(t *testing.T) {
 		"redis_mode:cluster":               "cluster mode",
 		"cluster_enabled:1":                "cluster mode",
 	} {
-		require.ErrorContains(t, parseInfo(infoWith(fields)).servesLocks(), want, fields)
+		require.ErrorContains(t, parseInfo(infoWith(fields)).checkMode(), want, fields)
 	}
-	assert.NoError(t, parseInfo(masterInfo).servesLocks())
+	assert.NoError(t, parseInfo(masterInfo).checkMode())
 }
 
 func TestEachLossOfDataGivesANewIdentity(t *testing.T) {
