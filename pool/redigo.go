@@ -22,7 +22,7 @@ func FromRedigo(address string, source *redis.Pool) *Pool {
 	if err != nil || source == nil || source.Dial == nil && source.DialContext == nil {
 		return nil
 	}
-	return (*Pool)(transport.Fixed(target.name(), "", func(ctx context.Context, _ string) (redis.Conn, error) {
+	return (*Pool)(transport.Fixed(target.name(), target.addresses[0], func(ctx context.Context, _ string) (redis.Conn, error) {
 		var (
 			conn redis.Conn
 			err  error

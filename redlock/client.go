@@ -12,6 +12,7 @@ import (
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
+	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 	"github.com/goredlock/go-redlock/pool"
 )
@@ -38,8 +39,7 @@ type Client struct {
 }
 
 // Open returns a client for the masters at these addresses, 1 to 64 of them, in
-// the forms that [pool.Open] takes. Every client of a lock must list the same
-// nodes. Open waits for no I/O, so a service starts while nodes are down.
+// the forms that [pool.Open] takes. Open waits for no I/O, so a service starts while nodes are down.
 func Open(addresses []string, options ...Option) (*Client, error) {
 	if err := checkSize(len(addresses)); err != nil {
 		return nil, err
@@ -56,13 +56,13 @@ func Open(addresses []string, options ...Option) (*Client, error) {
 
 // New is [Open] for nodes that take more than an address to reach.
 func New(pools []*pool.Pool, options ...Option) (*Client, error) {
-	c := &Client{config: clientSettings{guardTime: defaultGuardTime}}
-	c.config.clock = clock.Real{}
+	c := &Client{config: clientSettings{Policy: trust.Policy{Guard: DefaultGuardTime}, clock: clock.Real{}}}
 	var err error
 	c.defaults, err = settings{ttl: DefaultTTL, driftFactor: defaultDriftFactor, client: &c.config}.with(options)
 	if err := cmp.Or(checkPools(pools), err, c.config.check()); err != nil {
 		return nil, err
 	}
+	c.config.Guard, c.config.DriftFactor = c.defaults.guard, c.defaults.driftFactor
 	c.owner.PID = os.Getpid()
 	c.owner.Host, _ = os.Hostname() // It is only shown to people.
 	c.holds = &registry{holds: map[*hold]struct{}{}}
@@ -72,8 +72,8 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 		endpoints[i] = (*transport.Endpoint)(p)
 	}
 	c.group = quorum.New(endpoints, quorum.Config{
-		Policy: c.config.Policy, Clock: c.config.clock, Prefix: c.config.prefix, MinAge: c.ageToGrant(c.defaults),
-		Connected: c.reconnected, VoteChanged: c.voteChanged,
+		Policy: c.config.Policy, Clock: c.config.clock, Prefix: c.config.prefix, MinAge: c.defaults.ageToGrant(),
+		Holding: func() bool { return !c.holds.empty() }, Forgot: c.nodeForgot, OtherSeen: c.otherSeen, VoteChanged: c.voteChanged,
 	})
 	for i := range nodes {
 		nodes[i] = c.group.Link(i)
@@ -160,10 +160,6 @@ func (c *Client) stop(ctx context.Context, tell func(*hold)) bool {
 }
 
 func (c *Client) now() clock.Instant { return c.config.clock.Now() }
-
-func (c *Client) ageToGrant(s *settings) time.Duration {
-	return vote.AgeToGrant(c.config.guardTime, s.ttl, s.driftFactor)
-}
 
 // check is the start of a call that takes no lock.
 func (c *Client) check(ctx context.Context) error {

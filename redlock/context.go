@@ -25,6 +25,8 @@ func (l *Lease) bind(parent context.Context) (*leaseContext, error) {
 	h, c := l.hold, &leaseContext{lease: l}
 	c.Context, c.cancel = context.WithCancelCause(parent)
 	h.lock()
+	h.state.Watch()
+	h.noteEnd()
 	cause, err := cmp.Or(l.ended, h.cause), l.check()
 	if cause == nil {
 		h.contexts = append(h.contexts, c)

@@ -25,11 +25,11 @@ func (h *hold) putCopies(nodes vote.Set, now clock.Instant) {
 	}
 	group := h.client.group
 	life := h.state.Until().Sub(now) + h.settings.ttl - h.settings.terms.Validity
-	h.touched |= group.Post(nodes&^group.Excluded(), h.claim.Take(h.value, max(life, time.Millisecond), store.First))
+	h.touched |= group.Post(nodes&^group.View().Excluded, h.claim.Take(h.value, max(life, time.Millisecond), store.First))
 }
 
-// reconnected tells every hold of a node that may have restarted.
-func (c *Client) reconnected(node int) {
+// nodeForgot tells every hold of a node that may have lost its data.
+func (c *Client) nodeForgot(node int) {
 	holds := c.holds.all()
 	if len(holds) == 0 {
 		return
@@ -37,7 +37,7 @@ func (c *Client) reconnected(node int) {
 	c.workers.Go(func() {
 		for batch := range slices.Chunk(holds, copyBatch) {
 			for _, h := range batch {
-				_ = h.on(func(clock.Instant) holding.Action { return h.state.Reconnected(node) })
+				_ = h.on(func(clock.Instant) holding.Action { return h.state.Forgot(node) })
 			}
 			if !c.group.Link(node).Do(context.Background(), ping).Answered() {
 				return // The next connection starts again.

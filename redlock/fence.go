@@ -82,7 +82,7 @@ func (l *Lease) propose(ctx context.Context) (proposal, highest int64, err error
 	if err != nil {
 		return 0, 0, err
 	}
-	for node := range c.group.Voters().Size() {
+	for node := range c.group.Majority().Size() {
 		highest = max(highest, last.round.Answer(node).Number())
 	}
 	c.tokens.raise(highest)

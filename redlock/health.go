@@ -3,6 +3,7 @@ package redlock
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/goredlock/go-redlock/internal/trust"
@@ -17,6 +18,22 @@ type Health struct {
 	Quorum int
 	// Spare is how many more nodes may fail. It is negative without a quorum.
 	Spare int
+	// GuardTime is this client's, and OtherGuardTimes are those of other clients that
+	// lock here now. If they differ, a loss of data can give a lock two holders.
+	GuardTime       time.Duration
+	OtherGuardTimes []time.Duration
+	// OtherLists are the other node lists with which clients lock here now.
+	OtherLists []OtherList
+}
+
+// An OtherList is another client's node list. It is expected during a change of list.
+// While it lasts, votes need enough of the shared nodes as well as a quorum.
+type OtherList struct {
+	// ID is a digest of its addresses.
+	ID   string
+	Size int
+	// Shared are those of this client's nodes that it is seen to have.
+	Shared []string
 }
 
 // NodeHealth is the state of one node. What it did not say is zero.
@@ -31,20 +48,25 @@ type NodeHealth struct {
 	Reason error
 	// VotesAt is when it will, if it only has to wait.
 	VotesAt time.Time
+	// MayEvict says that it may evict keys, or does not say. That is safe, and a little slower.
+	MayEvict bool
+	// Restoring says that it has yet to get the other nodes' done marks.
+	Restoring bool
 }
 
-// Health checks every node now, in a second at most. The lack of a quorum is a
-// finding, not an error.
+// Health checks every node now, in a second at most, or two at a first use. The lack
+// of a quorum is a finding, not an error.
 func (c *Client) Health(ctx context.Context) (Health, error) {
 	if err := c.check(ctx); err != nil {
 		return Health{}, err
 	}
 	var voting vote.Set
-	health := Health{Quorum: c.group.Voters().Quorum()}
+	health := Health{Quorum: c.group.Majority().Quorum(), GuardTime: c.config.Guard}
 	c.group.Health(ctx, func(i int, f trust.Reading, objection error) {
 		node := NodeHealth{
-			Address: c.group.Address(i), Role: f.Role, Version: f.Version, RoundTrip: f.RoundTrip,
-			ClockOffset: f.ClockOffset, Votes: objection == nil, Reason: objection,
+			Address: c.group.Address(i), Role: f.Role, Version: f.Version, RoundTrip: f.RoundTrip(),
+			ClockOffset: f.ClockOffset(), MayEvict: f.MayEvict, Restoring: c.group.View().Restoring.Has(i),
+			Votes: objection == nil, Reason: objection,
 		}
 		if young, ok := errors.AsType[*trust.Guarded](objection); ok {
 			node.VotesAt = young.VotesAt
@@ -57,6 +79,23 @@ func (c *Client) Health(ctx context.Context) (Health, error) {
 	if err := c.check(ctx); err != nil {
 		return Health{}, err
 	}
-	health.Spare = c.group.Voters().Spare(voting)
+	view := c.group.View()
+	health.Spare = view.Voters.Spare(voting)
+	for _, other := range view.Others {
+		if other.Guard != health.GuardTime && !slices.Contains(health.OtherGuardTimes, other.Guard) {
+			health.OtherGuardTimes = append(health.OtherGuardTimes, other.Guard)
+		}
+		if other.List != view.List && !slices.ContainsFunc(health.OtherLists, func(list OtherList) bool { return list.ID == other.List }) {
+			health.OtherLists = append(health.OtherLists, c.otherList(other))
+		}
+	}
 	return health, nil
+}
+
+func (c *Client) otherList(other trust.Other) OtherList {
+	list := OtherList{ID: other.List, Size: other.Size}
+	for node := range other.Shared.Nodes() {
+		list.Shared = append(list.Shared, c.group.Address(node))
+	}
+	return list
 }

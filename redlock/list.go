@@ -10,6 +10,7 @@ import (
 
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -57,7 +58,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 	if quickest.Outcome != vote.Won {
 		return nil, c.failure(ctx, quickest, fmt.Errorf("%w: %w", ErrNoQuorum, quickest.Shortfall()))
 	}
-	keys, errs := make([][]string, c.group.Voters().Size()), make([]error, c.group.Voters().Size())
+	keys, errs := make([][]string, c.group.Majority().Size()), make([]error, c.group.Majority().Size())
 	var scans sync.WaitGroup
 	for node := range quickest.Tally.Yes.Nodes() {
 		scans.Go(func() {
@@ -76,17 +77,15 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 }
 
 func (c *Client) scan(ctx context.Context, node int, prefix string) (locks []string, err error) {
-	link := c.group.Link(node)
-	for cursor, first := "0", true; first || cursor != "0"; first = false {
-		var keys []string
-		if keys, cursor, err = store.ReadPage(link.Do(ctx, store.Scan(prefix, cursor))); err != nil {
+	for keys, err := range c.group.Scan(ctx, node, func(cursor string) *transport.Command { return store.Scan(prefix, cursor) }) {
+		if err != nil {
 			return nil, err
 		}
 		if len(keys) == 0 {
 			continue
 		}
 		filter := store.FilterLocks(keys)
-		answer, err := filter.Read(link.Do(ctx, &filter.Command))
+		answer, err := filter.Read(c.group.Link(node).Do(ctx, &filter.Command))
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/quorum"
+	"github.com/goredlock/go-redlock/internal/trust"
 )
 
 // An Observer is told of each [Event] as it ends. ctx has the values of the call
@@ -127,5 +128,16 @@ func (c *Client) voteChanged(node int, reason error) {
 	}
 	if c.config.observer != nil {
 		c.post(ctx, Event{Kind: EventNode, Node: address, Start: c.now().Mono, Err: reason})
+	}
+}
+
+func (c *Client) otherSeen(other trust.Other, sameList bool) {
+	ctx := context.Background()
+	if !sameList {
+		list := c.otherList(other)
+		c.log(ctx, slog.LevelWarn, "redlock: another node list is in use", slog.String("list", list.ID), slog.Int("size", list.Size), slog.Any("shared", list.Shared))
+	}
+	if other.Guard != c.config.Guard {
+		c.log(ctx, slog.LevelWarn, "redlock: another guard time is in use", slog.Duration("ours", c.config.Guard), slog.Duration("theirs", other.Guard))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -74,11 +73,11 @@ func checkJob(period time.Duration, job func(context.Context) error) error {
 func (l *Locker) markDone(ctx context.Context, start int64, period time.Duration) (latest int64, err error) {
 	// The mark outlives its period by enough for a host whose clock is behind.
 	c, life := l.client, period+max(period, time.Minute)
-	round := c.group.AskAll(l.claim.MarkDone(start, life), quorum.ForEveryAnswer).Wait(ctx)
+	round := c.group.AskMarks(l.claim.MarkDone(start, life)).Wait(ctx)
 	if round.Outcome != vote.Won {
 		return 0, c.failure(ctx, round, l.fail(ErrNoQuorum, round.Shortfall()))
 	}
-	for node := range round.Tally.Yes.Nodes() {
+	for node := range round.Tally.Voters.Size() {
 		latest = max(latest, round.Answer(node).Number())
 	}
 	for node := range round.Tally.Yes.Nodes() {

@@ -14,12 +14,17 @@ import (
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
-// DefaultTTL is the TTL of a lock without [WithTTL].
-const DefaultTTL = 10 * time.Second
+const (
+	// DefaultTTL is the TTL of a lock without [WithTTL].
+	DefaultTTL = 10 * time.Second
+	// DefaultGuardTime is the guard time of a client without [WithGuardTime].
+	DefaultGuardTime = 10 * time.Second
+	// MinGuardTime is the shortest guard time.
+	MinGuardTime = vote.Limit
+)
 
 const (
 	defaultDriftFactor = 0.01
-	defaultGuardTime   = 30 * time.Second
 
 	maxNameBytes  = 16 << 10
 	maxNames      = 10_000
@@ -40,17 +45,18 @@ type settings struct {
 	manual, reentrant  bool
 	client             *clientSettings // nil while a lock's options are applied
 	misplacedOptionErr error
-	// terms follow from the rest.
-	terms holding.Terms
+	// guard is the client's guard time, and terms follow from the rest.
+	guard     time.Duration
+	unguarded bool
+	terms     holding.Terms
 }
 
 type clientSettings struct {
 	trust.Policy
-	clock     clock.Clock
-	prefix    string
-	guardTime time.Duration
-	logger    *slog.Logger
-	observer  Observer
+	clock    clock.Clock
+	prefix   string
+	logger   *slog.Logger
+	observer Observer
 }
 
 // A Fanout is how the nodes are asked for a lock.
@@ -66,14 +72,16 @@ const (
 )
 
 // WithTTL sets how long a lock outlives a holder that dies: from 3 ms to 366
-// days, in whole milliseconds. A TTL above the guard time also lengthens a
-// restarted node's wait for its vote, so prefer renewal to a long one.
+// days, in whole milliseconds. A holder that cannot renew gives up after the TTL
+// or the guard time, whichever is shorter.
 func WithTTL(ttl time.Duration) Option { return func(s *settings) { s.ttl = ttl } }
 
 // WithFanout sets how the nodes are asked for a lock.
 func WithFanout(fanout Fanout) Option { return func(s *settings) { s.fanout = fanout } }
 
 // WithoutRenewal lets a lease run out after its TTL, unless [Lease.Extend] is called.
+// A node that lost its data grants such a lock only once that TTL has passed. The lease's
+// context ends sooner if no quorum has confirmed it for the guard time.
 func WithoutRenewal() Option { return func(s *settings) { s.manual = true } }
 
 // WithMaxHold ends a lease this long after it was taken, however it is renewed
@@ -99,12 +107,12 @@ func WithPrefix(prefix string) Option {
 	return clientOption("WithPrefix", func(s *clientSettings) { s.prefix = prefix })
 }
 
-// WithGuardTime sets how long a node that restarted or failed over grants
-// nothing. It must be no shorter than the longest TTL that any client uses for the
-// same names. The default is 30 s; a lock whose own TTL is longer waits for that.
+// WithGuardTime sets how long a node that lost its data grants nothing, which is also
+// the longest that a lease outlasts an outage. All clients of a name must use the
+// same. A short one is as safe as a long one; less than [MinGuardTime] counts as that.
 // It is for clients only.
 func WithGuardTime(guard time.Duration) Option {
-	return clientOption("WithGuardTime", func(s *clientSettings) { s.guardTime = guard })
+	return clientOption("WithGuardTime", func(s *clientSettings) { s.Guard = guard })
 }
 
 // WithLogger reports lost locks, and nodes that lose or regain their vote.
@@ -123,15 +131,22 @@ func WithClock(c clock.Clock) Option {
 	return clientOption("WithClock", func(s *clientSettings) { s.clock = c })
 }
 
-// UnsafeAllowEviction counts the votes of nodes that may evict keys. An evicted
-// lock can have two holders. It is for clients only.
+// UnsafeNoGuard lets a node grant at once, whatever has happened to its data, and
+// ignores other node lists. A restart or a flush can then give a lock two holders. It is
+// for laptops and for tests that flush, and for clients only.
+func UnsafeNoGuard() Option {
+	return clientOption("UnsafeNoGuard", func(s *clientSettings) { s.NoGuard = true })
+}
+
+// UnsafeAllowEviction takes a mutex with a bare SET even on a node that may evict it,
+// which is a little quicker. An evicted lock can have two holders. It is for clients only.
 func UnsafeAllowEviction() Option {
 	return clientOption("UnsafeAllowEviction", func(s *clientSettings) { s.AllowEviction = true })
 }
 
 // UnsafeAllowUnknownUptime counts the votes of nodes whose INFO is denied, or has
-// no run_id or uptime. When such a node restarts, a lock can have two holders. It
-// is for clients only.
+// no run_id or uptime. When such a node fails over or restarts from disk, a lock can
+// have two holders. It is for clients only.
 func UnsafeAllowUnknownUptime() Option {
 	return clientOption("UnsafeAllowUnknownUptime", func(s *clientSettings) { s.AllowUnknownUptime = true })
 }
@@ -155,9 +170,29 @@ func (s settings) with(options []Option) (*settings, error) {
 		option(&s)
 	}
 	err := cmp.Or(s.misplacedOptionErr, s.check())
+	if s.client != nil {
+		s.guard = max(s.client.Guard.Truncate(time.Millisecond), MinGuardTime)
+		s.unguarded = s.client.NoGuard
+	}
 	s.ttl, s.client = s.ttl.Truncate(time.Millisecond), nil
 	s.terms = holding.Terms{Validity: vote.Validity(s.ttl, s.driftFactor), MaxHold: s.maxHold, Renews: !s.manual}
+	// No lease outlives its last confirmation by more than the guard time.
+	switch confirmation := vote.Validity(s.guard, s.driftFactor); {
+	case s.unguarded || s.ttl <= s.guard:
+	case s.manual:
+		s.terms.Confirmation = confirmation
+	default:
+		s.terms.Validity = confirmation
+	}
 	return &s, err
+}
+
+// ageToGrant is how long a node's data must have been intact for its grant to count.
+func (s *settings) ageToGrant() time.Duration {
+	if s.manual { // Its holder may go by Until alone.
+		return vote.AgeToGrant(max(s.guard, s.ttl), s.driftFactor)
+	}
+	return vote.AgeToGrant(s.guard, s.driftFactor)
 }
 
 func (s *settings) check() error {
@@ -182,8 +217,8 @@ func (s *clientSettings) check() error {
 	switch {
 	case s.clock == nil:
 		return invalidf("the clock is nil")
-	case s.guardTime < 0 || s.guardTime > maxDuration:
-		return invalidf("the guard time %v is not from 0 to 366 days", s.guardTime)
+	case s.Guard < 0 || s.Guard > maxDuration:
+		return invalidf("the guard time %v is not from 0 to 366 days", s.Guard)
 	case len(s.prefix) > maxNameBytes:
 		return invalidf("the prefix is over %d bytes", maxNameBytes)
 	case strings.Contains(s.prefix, store.Marker):
@@ -194,7 +229,7 @@ func (s *clientSettings) check() error {
 
 // firstValidity is how long after the start of its vote a new lease ends.
 func (s *settings) firstValidity() time.Duration {
-	return min(s.terms.Validity, cmp.Or(s.maxHold, maxDuration))
+	return min(cmp.Or(s.terms.Confirmation, s.terms.Validity), cmp.Or(s.maxHold, maxDuration))
 }
 
 func (f Fanout) internal() quorum.Fanout {

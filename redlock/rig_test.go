@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -28,6 +29,7 @@ type rig struct {
 	*testing.T
 	nodes []*embedded.Node
 	pools []*pool.Pool
+	used  bool
 
 	mu     sync.Mutex
 	writes []write
@@ -66,14 +68,18 @@ func withClient(t *testing.T, test func(*rig, *redlock.Client)) {
 	withRig(t, func(r *rig) { test(r, r.client()) })
 }
 
-// client returns a client that has connected.
+// client returns a client that has connected. The first also waits for the nodes' first use to be recorded.
 func (r *rig) client(options ...redlock.Option) *redlock.Client {
 	r.Helper()
-	client, err := redlock.New(r.pools, options...)
-	require.NoError(r, err)
-	r.Cleanup(func() { require.NoError(r, client.Close()) })
+	return r.clientOf(r.pools, options...)
+}
+
+func (r *rig) awaitFirstUse(client *redlock.Client) {
+	if !r.used {
+		r.used = true
+		require.NoError(r, errorOf(client.Health(r.Context())))
+	}
 	synctest.Wait()
-	return client
 }
 
 func (r *rig) lock(locker *redlock.Locker) *redlock.Lease {
@@ -139,7 +145,7 @@ func (r *rig) restart(nodes ...int) { r.each(nodes, (*embedded.Node).Restart) }
 // erase deletes every lock behind its holder's back.
 func (r *rig) erase() {
 	r.each(everyNode, func(node *embedded.Node) {
-		require.NoError(r, errorOf(node.Do("FLUSHDB")))
+		node.Evict(func(key string, _ bool) bool { return !strings.Contains(key, "~redlock:") })
 	})
 }
 

@@ -99,6 +99,6 @@ func (r *rig) clientOf(pools []*pool.Pool, options ...redlock.Option) *redlock.C
 	client, err := redlock.New(pools, options...)
 	require.NoError(r, err)
 	r.Cleanup(func() { require.NoError(r, client.Close()) })
-	synctest.Wait()
+	r.awaitFirstUse(client)
 	return client
 }

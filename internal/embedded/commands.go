@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,7 +46,11 @@ func decimal(d time.Duration) string { return strconv.FormatInt(int64(d), 10) }
 
 // info has every section, whichever was asked for.
 func (n *Node) info(now time.Duration) string {
-	return fmt.Sprintf(infoFormat, n.runID, now.Microseconds(), now/time.Second-n.started/time.Second, n.replicationID)
+	limit, policy := 0, cmp.Or(n.evictionPolicy, "noeviction")
+	if policy != "noeviction" {
+		limit = 1 << 30
+	}
+	return fmt.Sprintf(infoFormat, n.runID, now.Microseconds(), now/time.Second-n.started/time.Second, limit, policy, n.replicationID)
 }
 
 var infoFormat = strings.ReplaceAll(`# Server
@@ -56,8 +61,8 @@ server_time_usec:%d
 uptime_in_seconds:%d
 
 # Memory
-maxmemory:0
-maxmemory_policy:noeviction
+maxmemory:%d
+maxmemory_policy:%s
 
 # Persistence
 loading:0

@@ -111,13 +111,13 @@ func (c *conn) SetDeadline(t time.Time) error { return c.SetReadDeadline(t) }
 // SetWriteDeadline has nothing to do: a write never waits.
 func (*conn) SetWriteDeadline(time.Time) error { return nil }
 
-func (*conn) LocalAddr() net.Addr  { return address{} }
-func (*conn) RemoteAddr() net.Addr { return address{} }
+func (*conn) LocalAddr() net.Addr  { return address("embedded") }
+func (*conn) RemoteAddr() net.Addr { return address("embedded") }
 
-type address struct{}
+type address string
 
-func (address) Network() string { return "memory" }
-func (address) String() string  { return "embedded" }
+func (address) Network() string  { return "memory" }
+func (a address) String() string { return string(a) }
 
 func (c *conn) deliver(r reply) {
 	if !c.hungUp {

@@ -35,6 +35,7 @@ type Node struct {
 	scripts map[string]*script
 
 	runID, replicationID string
+	evictionPolicy       string
 	started              time.Duration // wall time
 }
 
@@ -60,18 +61,18 @@ func New(c clock.Clock) *Node {
 }
 
 // Dial connects to the node, whatever the address. It fits pool.WithDialer.
-func (n *Node) Dial(ctx context.Context, network, _ string) (net.Conn, error) {
+func (n *Node) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return n.connect(network, false)
+	return n.connect(network, address, false)
 }
 
-func (n *Node) connect(network string, ignoresFreeze bool) (net.Conn, error) {
+func (n *Node) connect(network, to string, ignoresFreeze bool) (net.Conn, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.state >= stopped {
-		return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
+		return nil, &net.OpError{Op: "dial", Net: network, Addr: address(to), Err: syscall.ECONNREFUSED}
 	}
 	c := newConn(n)
 	c.ignoresFreeze = ignoresFreeze
@@ -82,7 +83,7 @@ func (n *Node) connect(network string, ignoresFreeze bool) (net.Conn, error) {
 // Do runs one command in database 0 and answers as redigo does. It works on a
 // frozen node too, but not on a stopped one.
 func (n *Node) Do(command string, args ...any) (any, error) {
-	raw, err := n.connect(address{}.Network(), true)
+	raw, err := n.connect("memory", "", true)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package holding
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -29,6 +30,9 @@ const (
 	Held
 	// Renewing waits for the outcome of a renewal.
 	Renewing
+	// Unconfirmed is a lease without renewal, whose context nobody has, that no quorum
+	// has confirmed for the guard time. A rival may have got in.
+	Unconfirmed
 	// Unlocked was given up by its holder.
 	Unlocked
 	// Lost may have another holder by now; see [State.Loss].
@@ -45,35 +49,43 @@ type Terms struct {
 	MaxHold time.Duration
 	// Renews is false for a lease that only its holder extends.
 	Renews bool
+	// Confirmation is how long a lease without renewal can be relied on from the start of
+	// a vote that it wins, if that is less than its validity. Otherwise it is 0.
+	Confirmation time.Duration
 }
 
 // An Action is what the caller must do after an event.
 type Action struct {
 	// Copy are the nodes to put the value on, where the key is free. That is no vote.
 	Copy vote.Set
-	// Renew asks for a renewal to be started.
-	Renew bool
+	// Renew asks for a renewal to be started, and Confirm for one that leaves the keys' life as it is.
+	Renew, Confirm bool
 }
 
 // The reasons for a loss.
 var (
-	ErrExpired = errors.New("its lease ran out")
-	ErrMaxHold = errors.New("it reached its maximum hold")
-	ErrBroken  = errors.New("it was broken")
-	ErrGone    = errors.New("too many nodes no longer have it; it was broken, deleted or forgotten")
+	ErrExpired     = errors.New("its lease ran out")
+	ErrUnconfirmed = errors.New("no quorum has confirmed it for the guard time")
+	ErrMaxHold     = errors.New("it reached its maximum hold")
+	ErrBroken      = errors.New("it was broken")
+	ErrGone        = errors.New("too many nodes no longer have it; it was broken, deleted or forgotten")
 )
 
-// unrenewed is [ErrExpired] with why the last renewal failed. Its text is made late, since that can run a dialer's code.
-type unrenewed struct{ cause error }
+// unrenewed is a reason with why the last renewal failed. Its text is made late, since that can run a dialer's code.
+type unrenewed struct{ reason, cause error }
 
-func (e unrenewed) Error() string { return ErrExpired.Error() + " unrenewed: " + e.cause.Error() }
+func (e unrenewed) Error() string { return e.reason.Error() + "; the last try: " + e.cause.Error() }
 
 // A State is one held lock. Call [State.Expire] before reporting any other event.
 // Once the state is over, events change nothing.
 type State struct {
-	terms        *Terms
-	phase        Phase
+	terms *Terms
+	phase Phase
+	// watched is set once anyone has the lease's context.
+	watched      bool
 	since, until clock.Instant
+	// confirmed is the start of the latest vote that was won.
+	confirmed clock.Instant
 	// due is when the phase ends by itself.
 	due clock.Instant
 	// confirmers said yes in the last vote that was won.
@@ -84,7 +96,7 @@ type State struct {
 
 // Begin returns the state after these nodes won a vote that began at start. It may be over already.
 func Begin(terms *Terms, start, now clock.Instant, yes vote.Set) State {
-	s := State{terms: terms, since: start, until: start}
+	s := State{terms: terms, since: start, until: start, confirmed: start}
 	s.Renewed(start, yes)
 	s.phase, s.due = Granted, timing.Earlier(s.due, now.Add(offerAfter))
 	s.Expire(now)
@@ -106,23 +118,40 @@ func (s *State) Until() clock.Instant { return s.until }
 // Loss returns why a lock is [Lost].
 func (s *State) Loss() error { return s.err }
 
+// Deadline returns when a vote on the lease must be won, or come too late.
+func (s *State) Deadline() clock.Instant {
+	if s.terms.Confirmation == 0 || s.phase == Unconfirmed {
+		return s.until
+	}
+	return timing.Earlier(s.until, s.confirmed.Add(s.terms.Confirmation))
+}
+
 // Expire ends the lease if its time is up on either clock.
 func (s *State) Expire(now clock.Instant) {
-	switch {
-	case s.Over() || !now.Reached(s.until):
-	case s.atMaxHold():
+	switch expired := now.Reached(s.until); {
+	case s.Over() || !expired && !now.Reached(s.Deadline()):
+	case expired && s.atMaxHold():
 		s.lose(ErrMaxHold)
-	case s.err != nil:
-		s.lose(unrenewed{s.err})
+	case expired:
+		s.loseUnrenewed(ErrExpired)
+	case s.watched:
+		s.loseUnrenewed(ErrUnconfirmed)
 	default:
-		s.lose(ErrExpired)
+		s.phase = Unconfirmed
+	}
+}
+
+// Watch reports that someone has asked for the lease's context, and so may work on its word.
+func (s *State) Watch() {
+	if s.watched = true; s.phase == Unconfirmed {
+		s.loseUnrenewed(ErrUnconfirmed)
 	}
 }
 
 // NextTick returns how long there is until [State.Tick] or [State.Expire] has work.
 func (s *State) NextTick(now clock.Instant) time.Duration {
-	left := timing.Left(now, s.until)
-	if s.phase == Granted || s.renews() {
+	left := timing.Left(now, s.Deadline())
+	if s.phase == Granted || s.votes() {
 		left = min(left, timing.Left(now, s.due))
 	}
 	return left
@@ -134,9 +163,12 @@ func (s *State) Tick(now clock.Instant, voters vote.Voters) (action Action) {
 		return action
 	}
 	action = s.Offer(voters)
-	if s.renews() && now.Reached(s.due) {
+	if s.votes() && now.Reached(s.due) {
 		// A renewal that is still open when the next is due is not waited for.
-		s.phase, s.due, action.Renew = Renewing, now.Add(s.interval()), true
+		s.due, action.Renew, action.Confirm = now.Add(s.interval()), s.terms.Renews, !s.terms.Renews
+		if s.phase == Held {
+			s.phase = Renewing
+		}
 	}
 	return action
 }
@@ -153,16 +185,23 @@ func (s *State) Offer(voters vote.Voters) Action {
 // Renewed reports that these nodes won a renewal that began at start. Validity
 // counts from there, since a node may have run it at once and answered late.
 func (s *State) Renewed(start clock.Instant, yes vote.Set) {
-	if s.Over() {
-		return
-	}
-	s.phase, s.confirmers, s.err = Held, yes, nil
 	until := start.Add(s.terms.Validity)
 	if limit := s.terms.MaxHold; limit > 0 && until.Sub(s.since) > limit {
 		until = until.Add(limit - until.Sub(s.since))
 	}
-	if until.Sub(s.until) > 0 {
-		s.until, s.due = until, start.Add(s.interval())
+	if s.Confirmed(start, yes); !s.Over() && until.Sub(s.until) > 0 {
+		s.until = until
+	}
+}
+
+// Confirmed is [State.Renewed] for a vote that made the keys live no longer.
+func (s *State) Confirmed(start clock.Instant, yes vote.Set) {
+	if s.Over() {
+		return
+	}
+	s.phase, s.confirmers, s.err = Held, yes, nil
+	if start.Sub(s.confirmed) >= 0 {
+		s.confirmed, s.due = start, start.Add(s.interval())
 	}
 }
 
@@ -172,8 +211,11 @@ func (s *State) NotRenewed(now clock.Instant, cause error) {
 	if s.Over() {
 		return
 	}
-	if s.err = cause; s.phase == Renewing {
-		s.phase, s.due = Held, now.Add(min(s.terms.Validity/10, longestRetry))
+	if s.err = cause; s.phase == Renewing || s.phase == Unconfirmed {
+		s.due = now.Add(min(s.interval()*3/10, longestRetry))
+	}
+	if s.phase == Renewing {
+		s.phase = Held
 	}
 }
 
@@ -185,8 +227,8 @@ func (s *State) Missing(nodes vote.Set, voters vote.Voters) Action {
 	return s.copyTo(nodes)
 }
 
-// Reconnected reports a node that may have restarted.
-func (s *State) Reconnected(node int) Action {
+// Forgot reports a node that may have lost its data.
+func (s *State) Forgot(node int) Action {
 	s.confirmers &^= vote.Of(node)
 	return s.copyTo(vote.Of(node))
 }
@@ -205,7 +247,7 @@ func (s *State) End(final Phase) {
 // those that confirmed it last. If one of them lacks it, someone may have deleted
 // the lock, and a copy must wait until a quorum has confirmed it without that node.
 func (s *State) copyTo(nodes vote.Set) Action {
-	if s.Over() {
+	if s.phase >= Unconfirmed {
 		return Action{}
 	}
 	return Action{Copy: nodes &^ s.confirmers}
@@ -217,9 +259,19 @@ func (s *State) lose(reason error) {
 	}
 }
 
-func (s *State) interval() time.Duration { return s.terms.Validity / 3 }
+func (s *State) loseUnrenewed(reason error) {
+	if s.err != nil {
+		reason = unrenewed{reason, s.err}
+	}
+	s.lose(reason)
+}
 
-func (s *State) renews() bool { return s.terms.Renews && !s.atMaxHold() }
+func (s *State) interval() time.Duration { return cmp.Or(s.terms.Confirmation, s.terms.Validity) / 3 }
+
+// votes reports whether the lease needs more votes of its own accord.
+func (s *State) votes() bool {
+	return s.terms.Renews && !s.atMaxHold() || s.terms.Confirmation > 0 && s.until.Sub(s.confirmed) > s.terms.Confirmation
+}
 
 func (s *State) atMaxHold() bool {
 	return s.terms.MaxHold > 0 && s.until.Sub(s.since) >= s.terms.MaxHold

@@ -6,51 +6,81 @@ import (
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
+	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
 // An ask is the question to one node.
 type ask struct {
-	round    *Round
-	node     int32
-	repeated bool
-	yes      bool
-	sent     moment
-	write    transport.Write
-	// more is nil after a bare yes or no, which keeps a round small.
-	more *Ballot
+	round *Round
+	node  uint8
+	// It is sent again at most once for each reason.
+	repeated, reverified bool
+	// answered is set from a reply until the question is sent again.
+	answered, yes bool
+	// checks is [trust.Node.Checks] at the reply.
+	checks uint32
+	sent   moment
+	write  transport.Write
+	from   transport.Incarnation
+	// more is nil after a bare yes or no that counts, which keeps a round small.
+	more *result
 }
 
-func (a *ask) ballot() Ballot {
+type result struct {
+	answer store.Answer
+	// failure is why there is no answer, and objection why it does not count.
+	failure, objection error
+}
+
+func (a *ask) result() result {
 	if a.more != nil {
 		return *a.more
 	}
-	return Ballot{Answer: store.Answer{Yes: a.yes}}
+	return result{answer: store.Answer{Yes: a.yes}}
+}
+
+func (a *ask) setResult(r result) {
+	if a.yes, a.more = r.answer.Yes, nil; r != a.result() {
+		a.more = new(r)
+	}
 }
 
 // ask queues the question for a node. The round is locked.
 func (r *Round) ask(node int, now moment) {
 	r.asked |= vote.Of(node)
 	a, command := &r.asks[node], &r.Question.Command
-	*a = ask{round: r, node: int32(node), sent: now}
+	*a = ask{round: r, node: uint8(node), sent: now}
 	if r.excused.Has(node) {
 		// It has nothing to clean up, so nothing is to pile up for it while it is down.
 		command = new(*command)
 		command.Durable, a.repeated = false, true
 	}
 	var err error
-	if a.write, err = r.group.nodes[node].link.Queue(transport.Request{Command: command, To: a}); err != nil {
-		r.count(Ballot{Node: node, Err: err})
+	if a.write, err = r.group.nodes[node].link.Queue(transport.Request{Command: command, To: a, Evidence: r.need.Evidence()}); err != nil {
+		r.fail(node, err)
 		return
 	}
 	r.Sent |= vote.Of(node)
 	r.unwritten |= vote.Of(node)
 }
 
+func (r *Round) fail(node int, err error) {
+	r.asks[node].setResult(result{failure: err})
+	r.Tally.Failed |= vote.Of(node)
+}
+
+// askAgain sends a question that may have run already. The round is locked.
+func (a *ask) askAgain() error {
+	r := a.round
+	a.answered = false
+	return r.group.nodes[a.node].link.Send(transport.Request{Command: r.Question.Again(), To: a, Repeat: true, Evidence: r.need.Evidence()})
+}
+
 // Receive counts a node's reply.
 func (a *ask) Receive(reply transport.Reply) {
-	r := a.round
-	n := r.group.nodes[a.node]
+	r, node := a.round, int(a.node)
+	n := r.group.nodes[node]
 	if reply.Err != nil && transport.HasCode(reply.Err, "READONLY") {
 		n.link.Recheck()
 	}
@@ -58,54 +88,86 @@ func (a *ask) Receive(reply transport.Reply) {
 	r.mu.Lock()
 	if reply.Err != nil && !r.ended && !a.repeated && errors.Is(reply.Err, transport.ErrInterrupted) {
 		a.repeated = true
-		if reply.Err = n.link.Send(transport.Request{Command: r.Question.Again(), To: a, Repeat: true}); reply.Err == nil {
+		if reply.Err = a.askAgain(); reply.Err == nil {
 			r.mu.Unlock()
 			return
 		}
 	}
-	now := r.group.config.Clock.Now()
-	ballot := r.judge(a, reply, now)
+	now, view := r.group.config.Clock.Now(), r.group.view.Load()
+	ballot := Ballot{Node: node, Took: r.group.moment(now) - a.sent}
 	if reply.Answered() {
 		n.answered(ballot.Took)
 	}
-	open := !r.ended
-	if open {
-		r.count(ballot)
+	ballot.Answer, ballot.Err = r.Question.Read(reply)
+	switch {
+	case r.ended:
+	case ballot.Err != nil:
+		r.fail(node, ballot.Err)
+	default:
+		r.update(now)
+		a.answered, a.from, a.checks = true, reply.Incarnation, r.view.Nodes[node].Checks
+		a.setResult(result{answer: ballot.Answer})
+		r.count(a, now)
 	}
-	r.unlock(open && r.advance(now))
+	r.unlock(!r.ended && r.advance(now))
 	if r.Heard != nil {
+		if ballot.Err == nil {
+			ballot.Err = view.Judge(node, reply.Incarnation, r.needFor(ballot.Yes), r.Start, now)
+		}
 		r.Heard(ballot)
 	}
 }
 
-// judge reads a reply, and asks the trust rules whether it counts.
-func (r *Round) judge(a *ask, reply transport.Reply, now clock.Instant) Ballot {
-	ballot := Ballot{Node: int(a.node), Took: r.group.moment(now) - a.sent}
-	if ballot.Answer, ballot.Err = r.Question.Read(reply); ballot.Err != nil {
-		return ballot
+// needFor returns what an answer needs to count. Any node may refuse a grant, however young its data.
+func (r *Round) needFor(yes bool) trust.Need {
+	if r.grants && !yes {
+		return trust.Need{}
 	}
-	minAge := r.MinAge
-	if !ballot.Yes {
-		minAge = 0 // A node's refusal counts however young its data is.
-	}
-	ballot.Err = r.group.nodes[a.node].state().Judge(reply.Incarnation, r.Start, now, minAge)
-	return ballot
+	return r.need
 }
 
-func (r *Round) count(ballot Ballot) {
-	a := &r.asks[ballot.Node]
-	if a.yes = ballot.Yes; ballot.Err != nil || ballot.Answer != a.ballot().Answer {
-		a.more = new(ballot)
-	}
-	switch node := vote.Of(ballot.Node); {
-	case ballot.Err != nil:
+// count puts an answer into the tally, or leaves it open until its node has been checked.
+func (r *Round) count(a *ask, now clock.Instant) {
+	node, outcome := vote.Of(int(a.node)), a.result()
+	r.Tally.Yes, r.Tally.No, r.Tally.Failed = r.Tally.Yes&^node, r.Tally.No&^node, r.Tally.Failed&^node
+	need := r.needFor(a.yes)
+	outcome.objection = r.view.Judge(int(a.node), a.from, need, r.Start, now)
+	a.setResult(outcome)
+	switch {
+	case r.stale&node != 0 && (need.Evidence() || outcome.objection != nil):
+	case errors.Is(outcome.objection, trust.ErrUnverified) && !a.reverified:
+		// The link is checking the node. It may only have lost its scripts.
+		if r.unverified |= node; r.view.Nodes[a.node].Checks != a.checks {
+			a.reverified, r.unverified = true, r.unverified&^node
+			if err := a.askAgain(); err != nil {
+				r.fail(int(a.node), err)
+			}
+		}
+	case outcome.objection != nil:
 		r.Tally.Failed |= node
-	case ballot.Yes || r.excused&node != 0:
+	case a.yes || r.excused&node != 0:
 		r.Tally.Yes |= node
 	default:
 		r.Tally.No |= node
 	}
 }
 
-// awaited returns the nodes that were asked, and have not answered.
+// update judges every answer anew if more is known of the nodes than before.
+func (r *Round) update(now clock.Instant) {
+	view := r.group.view.Load()
+	if view == r.view {
+		return
+	}
+	r.view, r.stale, r.unverified, r.Tally.Voters = view, view.Stale(r.need, r.Start), 0, view.Majority
+	if r.need.Evidence() {
+		r.Tally.Voters = view.Voters
+	}
+	for i := range r.asks {
+		if a := &r.asks[i]; a.answered {
+			r.count(a, now)
+		}
+	}
+}
+
+// awaited returns the nodes that were asked, and whose answer is not counted yet.
 func (r *Round) awaited() vote.Set { return r.asked & r.Tally.Open() }

@@ -2,13 +2,16 @@ package quorum
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"time"
 
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/trust"
 )
+
+// mostGenerations bounds how often one check finds that the node has lost its data again.
+const mostGenerations = 3
 
 var infoCommand = &transport.Command{Name: "INFO"}
 
@@ -16,46 +19,95 @@ var infoCommand = &transport.Command{Name: "INFO"}
 func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 	g := n.group
 	began, founding := g.now(), g.view.Load().Founding
-	reading, err := g.read(ctx, conn, founding)
+	active, fresh := g.active(began), n.disconnected.Load() != nil
+	reading, err := g.read(ctx, conn, founding, active)
 	if err != nil {
 		return err
 	}
 	if reading.ConfirmedUntil != nil && reading.Replica() {
 		return errors.New("the master that the Sentinels name is a replica")
 	}
-	view := g.learn(func(v *trust.View) *trust.View { return v.With(n.index, reading) })
-	conn.SetIncarnation(view.Nodes[n.index].Incarnation)
-	n.answered(reading.RoundTrip)
+	// The session comes first: a vote that sees the new view may ask again at once.
+	before := g.view.Load()
+	incarnation := before.With(n.index, reading).Nodes[n.index].Incarnation
+	conn.SetSession(g.session(conn, &reading, incarnation, active || fresh))
+	g.learn(func(v *trust.View) *trust.View {
+		before = v
+		return v.With(n.index, reading)
+	})
+	n.answered(reading.RoundTrip())
 	n.checked.Store(int64(began))
 	if founding == nil {
-		g.copyFounding()
+		g.recheck(g.view.Load().Lacking())
 	}
-	if n.disconnected.Load() == nil {
+	if before.Nodes[n.index] == nil {
+		g.restartPatience()
+	}
+	if !fresh {
+		if incarnation != before.Nodes[n.index].Incarnation && !g.config.NoGuard {
+			g.config.Forgot(n.index)
+		}
 		n.report()
 	}
 	return nil
 }
 
-// read looks at a node, and offers it a founding if that is not nil.
-func (g *Group) read(ctx context.Context, conn *transport.Conn, founding *store.Founding) (r trust.Reading, err error) {
-	began := g.config.Clock.Now()
-	if r.Info, err = trust.ReadInfo(conn.Do(ctx, infoCommand)); err != nil {
-		return trust.Reading{}, err
+// session returns how to talk to a node that has just been read. load sends its script for evidence.
+func (g *Group) session(conn *transport.Conn, r *trust.Reading, incarnation transport.Incarnation, load bool) *transport.Session {
+	session := &transport.Session{Incarnation: incarnation}
+	if r.Evicting() {
+		store.KeepTable(session, g.config.Prefix, g.config.AllowEviction)
 	}
-	asked := g.config.Clock.Now()
-	r.At, r.RoundTrip, r.ConfirmedUntil = asked, asked.Sub(began), conn.ConfirmedUntil
-	if !r.RunsScripts() {
-		return r, nil
+	if incarnation != "" && !g.config.NoGuard {
+		var loader *transport.Command
+		if session.Evidence, loader = store.Evidence(g.config.Prefix, r.RunID, r.Evicting()); load {
+			_ = conn.Send(transport.Request{Command: loader}) // If it fails, so does the evidence.
+		}
 	}
-	question := store.UpdateRecord(g.config.Prefix, g.config.Stamp(&r, asked), g.view.Load().List, founding)
-	answer, err := question.Read(conn.Do(ctx, &question.Command))
-	if err != nil {
-		return trust.Reading{}, err
+	return session
+}
+
+// read looks at a node, and starts a new generation if it has lost its data. It offers
+// the founding, unless that is nil, and the client's note if told to.
+func (g *Group) read(ctx context.Context, conn *transport.Conn, founding *store.Founding, withNote bool) (trust.Reading, error) {
+	for started := 0; ; started++ {
+		r, err := g.readOnce(ctx, conn, founding, withNote)
+		if err != nil {
+			return trust.Reading{}, err
+		}
+		next, due := g.config.NextGeneration(&r)
+		if !due || started == mostGenerations {
+			return r, nil
+		}
+		next.ID = rand.Text()
+		start := store.StartGeneration(g.config.Prefix, r.Record.Generation.ID, next)
+		switch reply := conn.Do(ctx, &start.Command); {
+		case !reply.Answered():
+			return trust.Reading{}, reply.Err
+		case reply.Err != nil:
+			r.Record.Unstored = reply.Err
+			return r, nil
+		}
 	}
-	if r.Record, err = answer.Record(); err != nil {
-		return trust.Reading{}, err
+}
+
+func (g *Group) readOnce(ctx context.Context, conn *transport.Conn, founding *store.Founding, withNote bool) (r trust.Reading, err error) {
+	view := g.view.Load()
+	var note *store.Note
+	if withNote && !g.config.NoGuard {
+		note = view.Note()
 	}
+	update := store.UpdateRecord(g.config.Prefix, view.List, founding, note)
+	r = trust.Reading{Began: g.config.Clock.Now(), Noted: withNote, ConfirmedUntil: conn.ConfirmedUntil}
+	// With INFO first, a record made since could be taken for an old one.
+	replies := conn.DoAll(ctx, &update.Command, infoCommand)
 	r.At = g.config.Clock.Now()
-	r.ClockOffset = (r.Record.Now - asked.Wall - r.At.Sub(asked)/2).Truncate(time.Millisecond)
-	return r, nil
+	if r.Info, err = trust.ReadInfo(replies[1]); err != nil || !r.RunsScripts() {
+		return r, err
+	}
+	answer, err := update.Read(replies[0])
+	if err == nil {
+		r.Record, err = answer.Record()
+	}
+	return r, err
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/trust"
+	"github.com/goredlock/go-redlock/internal/vote"
 )
 
 const (
@@ -23,13 +25,16 @@ var errUnfounded = errors.New("waits for the first use of these nodes to be reco
 func (g *Group) establishFounding() {
 	known := func() bool { return g.view.Load().Founding != nil }
 	reachable := func() bool {
-		return known() || !g.Voters().Blocks(g.Excluded()|g.those(func(n *node) bool { return n.disconnected.Load() != nil }))
+		return known() || !g.Majority().Blocks(g.view.Load().Excluded|g.those(func(n *node) bool { return n.disconnected.Load() != nil }))
 	}
 	limit, pause := firstProbeLimit, firstProbePause
 	for g.await(g.life, reachable) && !known() {
 		first, second := g.probe(limit), []trust.Probe(nil)
 		last := first
 		if g.view.Load().LooksUnused(first) {
+			wait := slices.MaxFunc(first, func(a, b trust.Probe) int { return cmp.Compare(a.Wait(), b.Wait()) })
+			// The node's clock may be slower than ours. If it is by more than this, the loop goes round again.
+			_ = timing.Sleep(g.life, g.config.Clock, wait.Wait()+wait.Wait()/100+2*time.Millisecond, nil)
 			second = g.probe(limit)
 			last = second
 		}
@@ -38,11 +43,11 @@ func (g *Group) establishFounding() {
 		now := g.config.Clock.Now()
 		g.learn(func(v *trust.View) *trust.View {
 			if v = v.WithProbes(first, second); slow == 0 || limit == lastProbeLimit {
-				return v.WithFoundingByAge(now, g.config.MinAge)
+				return v.WithFoundingByAge(now)
 			}
 			return v
 		})
-		g.copyFounding()
+		g.recheck(g.view.Load().Lacking())
 		if known() || timing.Sleep(g.life, g.config.Clock, pause, nil) != nil {
 			return
 		}
@@ -61,7 +66,7 @@ func (g *Group) probe(limit time.Duration) []trust.Probe {
 			conn, err := n.link.Dial(ctx)
 			if err == nil {
 				defer conn.Close()
-				probes[i].Reading, err = g.read(ctx, conn, nil)
+				probes[i].Reading, err = g.read(ctx, conn, nil, false)
 			}
 			probes[i].Err = err
 		})
@@ -70,8 +75,8 @@ func (g *Group) probe(limit time.Duration) []trust.Probe {
 	return probes
 }
 
-func (g *Group) copyFounding() {
-	for i := range g.view.Load().Lacking().Nodes() {
+func (g *Group) recheck(nodes vote.Set) {
+	for i := range nodes.Nodes() {
 		g.nodes[i].link.Recheck()
 	}
 }
@@ -83,6 +88,7 @@ func (g *Group) Founded() bool { return g.view.Load().Founded }
 // when ctx ends, or as soon as too many nodes have failed.
 func (g *Group) AwaitFounding(ctx context.Context, deadline clock.Instant) *Shortfall {
 	began := g.config.Clock.Now()
+	g.markActive(g.moment(began))
 	limited, cancel := timing.WithTimeout(ctx, g.config.Clock, deadline.Sub(began), errNoAnswer)
 	defer cancel()
 	settled := g.await(limited, g.foundingSettled)
@@ -101,7 +107,7 @@ func (g *Group) AwaitFounding(ctx context.Context, deadline clock.Instant) *Shor
 }
 
 func (g *Group) foundingSettled() bool {
-	return g.Founded() || !g.Granting() || g.Voters().Blocks(g.those(func(n *node) bool { return n.unfit() != nil }))
+	return g.Founded() || !g.Granting() || g.Majority().Blocks(g.those(func(n *node) bool { return n.unfit() != nil }))
 }
 
 // unfit returns why the node cannot store a founding.

@@ -4,6 +4,7 @@ package quorum
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,26 +24,32 @@ type Config struct {
 	Prefix string
 	// MinAge is how long a node's data must have been intact for a usual grant.
 	MinAge time.Duration
-	// Connected is told of each new connection.
-	Connected func(node int)
+	// Holding reports whether the client holds a lock.
+	Holding func() bool
+	// Forgot is told of a node that may have lost its locks: it has a new connection, or new data.
+	Forgot func(node int)
+	// OtherSeen is told of clients with another list or guard time, as they appear.
+	OtherSeen func(other trust.Other, sameList bool)
 	// VoteChanged is told that a node has lost its vote, or has it back (nil).
 	VoteChanged func(node int, reason error)
 }
 
 // A Group is one client's nodes. It is safe for concurrent use.
 type Group struct {
-	config  Config
-	nodes   []*node
-	view    atomic.Pointer[trust.View] // stored under mu
-	epoch   time.Time
-	life    context.Context
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-	closing atomic.Bool
-	timers  sync.Pool // of *roundTimer
+	config   Config
+	nodes    []*node
+	view     atomic.Pointer[trust.View] // stored under mu
+	epoch    time.Time
+	life     context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	closing  atomic.Bool
+	lastVote atomic.Int64 // the moment at which one last began, roughly
+	timers   sync.Pool    // of *roundTimer
 
 	mu      sync.Mutex
 	changed chan struct{} // closed, and replaced, when anything is learned of a node
+	waiting []*Round      // wait for the same
 }
 
 // New returns the group of these nodes, which does nothing until [Group.Connect].
@@ -64,14 +71,17 @@ func (g *Group) Connect() {
 	for _, n := range g.nodes {
 		g.workers.Go(func() { n.link.Run(g.life) })
 	}
-	g.workers.Go(g.establishFounding)
+	g.workers.Go(g.watch)
+	if !g.config.NoGuard {
+		g.workers.Go(g.establishFounding)
+	}
 }
 
-// Voters returns which sets of the nodes win a vote.
-func (g *Group) Voters() vote.Voters { return g.view.Load().Voters }
+// View returns what is known of the nodes now.
+func (g *Group) View() *trust.View { return g.view.Load() }
 
-// Excluded returns the nodes that have no vote until their set-up changes.
-func (g *Group) Excluded() vote.Set { return g.view.Load().Excluded() }
+// Majority returns the quorum of the client's own list.
+func (g *Group) Majority() vote.Voters { return g.view.Load().Majority }
 
 // Address returns the name of a node.
 func (g *Group) Address(node int) string { return g.nodes[node].address }
@@ -121,27 +131,63 @@ func (g *Group) those(test func(*node) bool) (nodes vote.Set) {
 }
 
 // learn replaces the view with a function of it.
-func (g *Group) learn(next func(*trust.View) *trust.View) *trust.View {
+func (g *Group) learn(next func(*trust.View) *trust.View) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.view.Store(next(g.view.Load()))
-	return g.view.Load()
+	before := g.view.Load()
+	after := next(before)
+	g.view.Store(after)
+	g.mu.Unlock()
+	for _, other := range after.Others {
+		if !slices.ContainsFunc(before.Others, other.Same) {
+			g.recheck(after.Majority.All() &^ other.Shared)
+			g.config.OtherSeen(other, other.List == after.List)
+		}
+	}
 }
 
-// announce wakes every call of await.
+// announce wakes everyone who waits for news of a node.
 func (g *Group) announce() {
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	close(g.changed)
-	g.changed = make(chan struct{})
+	waiting := g.waiting
+	g.changed, g.waiting = make(chan struct{}), nil
+	g.mu.Unlock()
+	for _, r := range waiting {
+		r.wake()
+	}
+}
+
+// nextChange returns a channel that is closed at the next news.
+func (g *Group) nextChange() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.changed
+}
+
+// wakeAtChange has a locked round woken at the next news, and reports whether it has missed any.
+func (g *Group) wakeAtChange(r *Round) (missed bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !r.waiting {
+		r.waiting, g.waiting = true, append(g.waiting, r)
+	}
+	return g.view.Load() != r.view
+}
+
+// restartPatience gives the nodes that have never answered their time anew. One that
+// is only further away than the first to answer must not pass for silent.
+func (g *Group) restartPatience() {
+	for _, n := range g.nodes {
+		if n.checked.Load() == 0 {
+			n.lateSince.Store(int64(g.now()))
+		}
+	}
 }
 
 // await reports whether the condition came true before ctx or the group ended.
 func (g *Group) await(ctx context.Context, condition func() bool) bool {
 	for {
-		g.mu.Lock()
-		changed := g.changed
-		g.mu.Unlock()
+		changed := g.nextChange()
 		if condition() {
 			return true
 		}

@@ -11,7 +11,7 @@ import (
 
 const healthLimit = time.Second
 
-// Health checks every node now, and waits a second at most. It reports what each
+// Health checks every node now, and waits a second at most, or two at a first use. It reports what each
 // said, and why its grant would not count.
 func (g *Group) Health(ctx context.Context, report func(node int, said trust.Reading, objection error)) {
 	began := g.now()
@@ -19,7 +19,11 @@ func (g *Group) Health(ctx context.Context, report func(node int, said trust.Rea
 		n.link.Recheck()
 	}
 	fresh := func(n *node) bool { return moment(n.checked.Load()) >= began && n.disconnected.Load() == nil }
-	ctx, cancel := timing.WithTimeout(ctx, g.config.Clock, healthLimit, errNoAnswer)
+	limit := healthLimit
+	if !g.Founded() {
+		limit += trust.FirstUseWait
+	}
+	ctx, cancel := timing.WithTimeout(ctx, g.config.Clock, limit, errNoAnswer)
 	defer cancel()
 	g.await(ctx, func() bool {
 		return g.foundingSettled() && g.those(func(n *node) bool { return !fresh(n) && n.link.Err() == nil }) == 0

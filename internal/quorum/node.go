@@ -30,6 +30,7 @@ type node struct {
 	roundTrip    atomic.Int64          // smoothed
 	lateSince    atomic.Int64          // a moment, or 0 while the node answers in time
 	checked      atomic.Int64          // the moment at which the last good check began
+	votesAt      atomic.Int64          // the moment at which it has waited long enough, or 0
 	disconnected atomic.Pointer[error] // why there is no connection
 
 	voteless bool // as last reported; the link's goroutine owns it
@@ -58,13 +59,13 @@ func (n *node) objection(now clock.Instant, minAge time.Duration) error {
 	if err := n.disconnected.Load(); err != nil {
 		return *err
 	}
-	return n.state().Objection(now, now, minAge)
+	return n.group.view.Load().Objection(n.index, n.group.need(trust.Need{Age: minAge, Grant: minAge > 0}), now, now)
 }
 
 func (n *node) changed(err error) {
 	if err == nil {
 		n.disconnected.Store(nil)
-		n.group.config.Connected(n.index)
+		n.group.config.Forgot(n.index)
 	} else {
 		n.disconnected.Store(&err)
 		n.markLate(n.group.now())
@@ -72,7 +73,7 @@ func (n *node) changed(err error) {
 	n.report()
 }
 
-// report tells the client if the node has lost its vote, or has it back.
+// report wakes those who wait for news, and tells the client if the node has lost its vote, or has it back.
 func (n *node) report() {
 	g := n.group
 	defer g.announce()
@@ -80,7 +81,13 @@ func (n *node) report() {
 	if !g.Founded() {
 		minAge = 0 // The node may yet prove a founder.
 	}
-	if reason := n.objection(g.config.Clock.Now(), minAge); n.voteless != (reason != nil) {
+	now := g.config.Clock.Now()
+	reason, votesAt := n.objection(now, minAge), moment(0)
+	if guarded, ok := errors.AsType[*trust.Guarded](reason); ok {
+		votesAt = g.moment(now) + time.Duration(guarded.VotesAt.UnixNano()) - now.Wall
+	}
+	n.votesAt.Store(int64(votesAt))
+	if n.voteless != (reason != nil) {
 		n.voteless = reason != nil
 		g.config.VoteChanged(n.index, reason)
 	}
@@ -89,7 +96,7 @@ func (n *node) report() {
 // patience is how long the node may take before it is late. The cap leaves a vote in
 // sequence the time to get past every node that may fail.
 func (n *node) patience() time.Duration {
-	return min(3*time.Duration(n.roundTrip.Load())+lateSlack, vote.Limit/time.Duration(n.group.Voters().Quorum()+1))
+	return min(3*time.Duration(n.roundTrip.Load())+lateSlack, vote.Limit/time.Duration(n.group.Majority().Quorum()+1))
 }
 
 func (n *node) markLate(now moment) { n.lateSince.CompareAndSwap(0, int64(now)) }

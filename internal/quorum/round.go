@@ -8,6 +8,7 @@ import (
 
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/timing"
+	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -28,15 +29,21 @@ type Round struct {
 	done    chan struct{}
 	fanout  Fanout
 	grants  bool
+	need    trust.Need
 
-	mu          sync.Mutex // held while queueing a question, so that none follows the end
-	ended       bool
-	asked, late vote.Set
-	unwritten   vote.Set // queued under mu, and to be written once it is unlocked
-	timer       *roundTimer
-	alarm       moment // when the timer rings, or 0
-	asks        []ask
-	fewAsks     [5]ask // spares most rounds an allocation
+	mu      sync.Mutex // held while queueing a question, so that none follows the end
+	ended   bool
+	waiting bool        // for news of a node; see [Group.wakeAtChange]
+	view    *trust.View // by which the answers were judged
+	// A stale node's last check is too old for this vote. An unverified one answered without evidence.
+	stale, unverified vote.Set
+	rechecked         vote.Set
+	asked, late       vote.Set
+	unwritten         vote.Set // queued under mu, and to be written once it is unlocked
+	timer             *roundTimer
+	alarm             moment // when the timer rings, or 0
+	asks              []ask
+	fewAsks           [5]ask // spares most rounds an allocation
 }
 
 // Done returns a channel that is closed when the round has ended.
@@ -51,7 +58,8 @@ func (r *Round) Wait(ctx context.Context) *Round {
 	}
 	r.mu.Lock()
 	if !r.ended {
-		r.noteLateness(r.group.now())
+		_, silent := r.noteLateness(r.group.now())
+		r.Tally.Silent = silent & r.Tally.Open()
 	}
 	r.unlock(!r.ended)
 	<-r.done
@@ -59,25 +67,37 @@ func (r *Round) Wait(ctx context.Context) *Round {
 }
 
 // Answer returns what a node said, or the zero Answer.
-func (r *Round) Answer(node int) store.Answer { return r.asks[node].ballot().Answer }
+func (r *Round) Answer(node int) store.Answer { return r.asks[node].result().answer }
 
 // Shortfall explains a round that was not won.
 func (r *Round) Shortfall() *Shortfall {
 	t := r.Tally
 	s := r.group.shortfall(func(n *node) error {
+		outcome := r.asks[n.index].result()
 		if (t.Open() & r.late).Has(n.index) {
-			return cmp.Or(n.link.Err(), errNoAnswer)
+			return cmp.Or(n.link.Err(), outcome.objection, errNoAnswer)
 		}
-		return r.asks[n.index].ballot().Err
+		return cmp.Or(outcome.failure, outcome.objection)
 	})
 	s.Certain = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum || t.Voters.Blocks(t.Failed|t.Silent)
 	s.Likely = t.Voters.Blocks(t.Failed | t.Open()&r.late)
 	return s
 }
 
+// need returns what a vote really needs of a node, which is nothing without the guard.
+func (g *Group) need(need trust.Need) trust.Need {
+	if g.config.NoGuard {
+		return trust.Need{}
+	}
+	return need
+}
+
 // begin asks the first nodes at once, and then as many as the fan-out allows.
 func (g *Group) begin(r *Round, first vote.Set) *Round {
-	r.group, r.done, r.Tally.Voters = g, make(chan struct{}), g.Voters()
+	if r.need.Evidence() {
+		g.markActive(g.moment(r.Start))
+	}
+	r.group, r.done, r.need = g, make(chan struct{}), g.need(r.need)
 	r.asks = slices.Grow(r.fewAsks[:0], len(g.nodes))[:len(g.nodes)]
 	if limit := r.Start.Add(vote.Limit); r.Deadline.Mono.IsZero() {
 		r.Deadline = limit
@@ -85,7 +105,7 @@ func (g *Group) begin(r *Round, first vote.Set) *Round {
 		r.Deadline = timing.Earlier(r.Deadline, limit)
 	}
 	if r.fanout == AllAtOnce || r.Patience == ForEveryAnswer {
-		first |= r.Tally.Voters.All() &^ g.Excluded()
+		first |= g.Majority().All() &^ g.view.Load().Excluded
 	}
 	r.mu.Lock()
 	for node := range first.Nodes() {

@@ -37,7 +37,7 @@ func (s *Shortfall) Unwrap() error { return s.causes.ErrorOrNil() }
 
 // shortfall gathers the causes that a caller saw, and for other nodes those that the group knows.
 func (g *Group) shortfall(seen func(*node) error) *Shortfall {
-	s := &Shortfall{voters: g.Voters()}
+	s := &Shortfall{voters: g.Majority()}
 	var lasting vote.Set
 	for i, n := range g.nodes {
 		cause := cmp.Or(seen(n), n.link.Err(), n.excluded())

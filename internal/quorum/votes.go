@@ -5,10 +5,11 @@ import (
 
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
-// There are four kinds of vote. Each is a [Round] with its own terms.
+// Each kind of vote is a [Round] with its own terms.
 
 // A Fanout is how many nodes a round waits for at a time. A late node does not use up a place.
 type Fanout uint8
@@ -38,8 +39,10 @@ const (
 type Terms struct {
 	Question store.Question
 	// MinAge is how long a node's data must have been intact for its yes to count.
-	MinAge   time.Duration
-	Patience Patience
+	MinAge time.Duration
+	// NewHolder makes a renewal wait, as a grant does, for the leases of another node list.
+	NewHolder bool
+	Patience  Patience
 	// Start is a reading from just before the vote. The vote is lost at the vote
 	// limit from then, or at Deadline if that is set and sooner.
 	Start, Deadline clock.Instant
@@ -59,13 +62,13 @@ type Ballot struct {
 
 // Grant starts a vote that makes a new holder. It is given up soon after [Group.StopGranting].
 func (g *Group) Grant(terms Terms, fanout Fanout) *Round {
-	return g.begin(&Round{Terms: terms, fanout: fanout, grants: true}, 0)
+	return g.begin(&Round{Terms: terms, fanout: fanout, grants: true, need: trust.Need{Age: terms.MinAge, Grant: true}}, 0)
 }
 
 // Renew starts a vote in which a yes means "I still have your value". decided is
 // called when it ends, perhaps before Renew returns, and must not block.
 func (g *Group) Renew(terms Terms, decided func(*Round)) *Round {
-	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, decided: decided}, 0)
+	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, decided: decided, need: trust.Need{Age: terms.MinAge, Grant: terms.NewHolder}}, 0)
 }
 
 // Release starts a vote on removing a value that only some nodes may have. Any
@@ -77,4 +80,10 @@ func (g *Group) Release(question store.Question, mayHave vote.Set, patience Pati
 // AskAll starts a vote that neither makes nor keeps a holder, and in which nodes of any age count.
 func (g *Group) AskAll(question store.Question, patience Patience) *Round {
 	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: g.config.Clock.Now()}, fanout: AllAtOnce}, 0)
+}
+
+// AskMarks is [Group.AskAll] for a done mark. Only a node that has every mark counts.
+func (g *Group) AskMarks(question store.Question) *Round {
+	terms := Terms{Question: question, Patience: ForEveryAnswer, Start: g.config.Clock.Now()}
+	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, need: trust.Need{Marks: true}}, 0)
 }

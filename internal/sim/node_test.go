@@ -89,6 +89,6 @@ func (n *node) restart(from disk) {
 
 // hasFounding is false for a node that is down. Without fail-overs, a node's record holds nothing else.
 func (n *node) hasFounding() bool {
-	exists, _ := redis.Bool(n.Do("EXISTS", store.UpdateRecord("", "", "", nil).Keys...))
+	exists, _ := redis.Bool(n.Do("EXISTS", store.UpdateRecord("", "", nil, nil).Keys[0]))
 	return exists
 }

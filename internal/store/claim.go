@@ -158,14 +158,6 @@ func (c Claim) Fence(prefix, value string, proposal int64) Question {
 	return q
 }
 
-// MarkDone records for a while that the job behind the claim's first key is done
-// for the period with this start, in Unix ms. [Answer.Number] is the start that
-// was recorded before. A start of 0 only asks for that.
-func (c Claim) MarkDone(start int64, life time.Duration) Question {
-	keys := redis.Args{c.keys[0].(string) + Marker + "done"}
-	return Question{Command: transport.Command{Script: doneScript, Keys: keys, Args: redis.Args{start, life.Milliseconds()}}, counter: true}
-}
-
 // Number reads an answer to [Claim.Fence] or [Claim.MarkDone]. It is 0 for the zero Answer.
 func (a Answer) Number() int64 { return a.number }
 

@@ -4,7 +4,7 @@
 package store
 
 import (
-	"embed"
+	"slices"
 	"strings"
 
 	"github.com/gomodule/redigo/redis"
@@ -14,33 +14,6 @@ import (
 
 // Marker is in every key and channel that is not a lock.
 const Marker = "~redlock:"
-
-//go:embed lua
-var sources embed.FS
-
-// lua returns the text of these files in a row.
-func lua(names ...string) (text string) {
-	for _, name := range names {
-		source, _ := sources.ReadFile("lua/" + name + ".lua") // A wrong name fails every test of its script.
-		text += string(source)
-	}
-	return text
-}
-
-var (
-	takeScript    = transport.NewScript(lua("claim", "queue", "take"))
-	releaseScript = transport.NewScript(lua("claim", "queue", "release"))
-	freeScript    = transport.NewScript("local function load_serve()\n" + lua("claim", "queue") + "return serve end\n" + lua("free"))
-	leaveScript   = transport.NewScript(lua("claim", "queue", "leave"))
-	inspectScript = transport.NewScript(lua("claim", "queue", "inspect"))
-	renewScript   = transport.NewScript(lua("claim", "renew"))
-	breakScript   = transport.NewScript(lua("claim", "replace", "break"))
-	resumeScript  = transport.NewScript(lua("claim", "replace", "resume"))
-	fenceScript   = transport.NewScript(lua("claim", "fence"))
-	filterScript  = transport.NewScript(lua("claim", "filter"))
-	doneScript    = transport.NewScript(lua("done"))
-	recordScript  = transport.NewScript(lua("record"))
-)
 
 // A Question is a command that a node answers with yes or no.
 type Question struct {
@@ -130,29 +103,28 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`
 
 // Scan asks for a page of the keys with a prefix. The first cursor is "0".
 func Scan(prefix, cursor string) *transport.Command {
-	return &transport.Command{Name: "SCAN", Args: redis.Args{cursor, "MATCH", globEscaper.Replace(prefix) + "*", "COUNT", 1000}}
+	return scan(globEscaper.Replace(prefix)+"*", cursor)
 }
 
-// ReadPage decodes a reply to [Scan], less the helper keys. The last cursor is "0".
+func scan(pattern, cursor string) *transport.Command {
+	return &transport.Command{Name: "SCAN", Args: redis.Args{cursor, "MATCH", pattern, "COUNT", 1000}}
+}
+
+// ReadPage decodes a reply to [Scan]. The last cursor is "0".
 func ReadPage(reply transport.Reply) (keys []string, cursor string, err error) {
 	fields, err := redis.Values(reply.Value, reply.Err)
 	if err != nil {
 		return nil, "", err
 	}
-	var all []string
-	if _, err := redis.Scan(fields, &cursor, &all); err != nil {
+	if _, err := redis.Scan(fields, &cursor, &keys); err != nil {
 		return nil, "", transport.ErrNonsense
-	}
-	for _, key := range all {
-		if !strings.Contains(key, Marker) {
-			keys = append(keys, key)
-		}
 	}
 	return keys, cursor, nil
 }
 
 // FilterLocks asks which of these keys are locks of ours; see [Answer.Keys].
 func FilterLocks(keys []string) Question {
+	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, Marker) })
 	return Question{Command: transport.Command{Script: filterScript, Keys: redis.Args{}.AddFlat(keys), Args: redis.Args{len(keys)}}}
 }
 

@@ -38,6 +38,12 @@ func NewScript(source string) *Script {
 	return &Script{source: source, hash: hex.EncodeToString(sum[:])}
 }
 
+// Source returns the script's text.
+func (s *Script) Source() string { return s.source.(string) }
+
+// Hash returns the name that Redis gives the script.
+func (s *Script) Hash() string { return s.hash.(string) }
+
 // A Request is a command on its way to a node.
 type Request struct {
 	Command *Command
@@ -45,6 +51,8 @@ type Request struct {
 	To Receiver
 	// Repeat marks a command that is sent again after [ErrInterrupted].
 	Repeat bool
+	// Evidence asks for [Reply.Incarnation].
+	Evidence bool
 }
 
 // withoutReceiver returns a request that keeps none of its sender's memory alive.
@@ -63,15 +71,12 @@ func (r Request) deliver(reply Reply) {
 // the connection's reader or the link's goroutine, so it must not block or run a user's code.
 type Receiver interface{ Receive(Reply) }
 
-// An Incarnation names one life of a server's data. A restart or a fail-over starts a new one.
-type Incarnation string
-
 // A Reply is a node's answer, or the reason that there is none.
 type Reply struct {
 	Value any
 	// Err is a [redis.Error] if the server refused the command.
 	Err error
-	// Incarnation is that of the data which the answer came from, or empty if that is unknown.
+	// Incarnation is the session's, if the server still had it after this answer. Otherwise it is empty.
 	Incarnation Incarnation
 	// Repeat says that an earlier copy of the command may have run too.
 	Repeat bool

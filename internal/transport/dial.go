@@ -36,6 +36,8 @@ func (l *Link) dialRaw(ctx context.Context) (raw redis.Conn, address string, err
 		return nil, "", context.Cause(ctx)
 	case l.endpoint.managed:
 		return nil, "", sentinelError("cannot reach the master: %w", err)
+	case refusedAt(address, err):
+		return nil, "", notRunning{err}
 	}
 	return nil, "", err
 }

@@ -9,11 +9,8 @@ import (
 	"github.com/goredlock/go-redlock/clock"
 )
 
-const (
-	// ConfirmationLife is how long a managed master counts after it was last confirmed.
-	ConfirmationLife = 3 * time.Second
-	confirmInterval  = time.Second
-)
+// ConfirmationLife is how long a managed master counts after a check has confirmed it.
+const ConfirmationLife = 3 * time.Second
 
 // A Dialer connects to a server and logs in. It is a function, so that no way of
 // printing an endpoint shows a password.

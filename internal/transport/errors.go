@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io/fs"
+	"net"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,12 +26,30 @@ var (
 	errSentinel = errors.New("sentinel")
 )
 
+// notRunning marks a dial that the master's own address refused.
+type notRunning struct{ error }
+
+func (e notRunning) Unwrap() error { return e.error }
+
 // NotRunning reports whether a failure to connect shows that nothing listens at
 // the master's address. Silence does not show that.
 func NotRunning(err error) bool {
+	_, ok := errors.AsType[notRunning](err)
+	return ok
+}
+
+// refusedAt reports whether a dial failed because nothing listens at the address. A
+// user's dialer can meet the same errors elsewhere: at a tunnel, or in reading a password.
+func refusedAt(address string, err error) bool {
 	const refusedOnWindows = syscall.Errno(10061)
-	refused := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, refusedOnWindows) || errors.Is(err, fs.ErrNotExist)
-	return refused && !errors.Is(err, errSentinel)
+	op, ok := errors.AsType[*net.OpError](err)
+	if !ok || op.Op != "dial" || op.Addr == nil {
+		return false
+	}
+	// A host name has been resolved by now, so only the port can be compared.
+	port := func(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
+	return port(op.Addr.String()) == port(address) &&
+		(errors.Is(op, syscall.ECONNREFUSED) || errors.Is(op, refusedOnWindows) || errors.Is(op, fs.ErrNotExist))
 }
 
 // Misconfigured reports whether an error will last until someone changes

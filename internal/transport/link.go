@@ -3,7 +3,6 @@ package transport
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,7 +15,6 @@ import (
 const (
 	// timeout is how long a dial or a check may take.
 	timeout                      = 3 * time.Second
-	checkInterval                = 2 * time.Second
 	minBackoff, maxBackoff       = 5 * time.Millisecond, 500 * time.Millisecond
 	minRetryPause, maxRetryPause = 50 * time.Millisecond, time.Second
 )
@@ -24,14 +22,15 @@ const (
 // Hooks are called one at a time, on the link's own goroutine.
 type Hooks struct {
 	// Check vets a new connection before anything else is sent on it, and again
-	// every few seconds. An error drops the connection.
+	// after each [Link.Recheck]. An error drops the connection.
 	Check func(context.Context, *Conn) error
 	// Changed is told that a connection is ready (nil), or why there is none.
 	Changed func(error)
 }
 
 // A Link is one node. It runs commands in the order in which they were sent, and
-// repeats none without saying so; a repeat may follow later commands. It keeps one shared connection, and reconnects.
+// repeats none without saying so; a repeat may follow later commands.
+// It keeps one shared connection, and reconnects.
 type Link struct {
 	endpoint   *Endpoint
 	locator    locator
@@ -122,11 +121,6 @@ func (l *Link) queue(request Request) (Write, error) {
 	return Write{}, l.down
 }
 
-// Do runs one command on the shared connection and waits for its reply.
-func (l *Link) Do(ctx context.Context, command *Command) Reply {
-	return roundTrip(ctx, command, l.Send, nil)
-}
-
 // Err returns why the last attempt to connect failed, or nil if it did not.
 func (l *Link) Err() error {
 	l.mu.Lock()
@@ -139,6 +133,13 @@ func (l *Link) Recheck() {
 	select {
 	case l.recheck <- struct{}{}:
 	default:
+	}
+}
+
+// Reconnect drops the shared connection, for this cause.
+func (l *Link) Reconnect(cause error) {
+	if conn := l.ready.Load(); conn != nil {
+		conn.fail(cause)
 	}
 }
 
@@ -174,12 +175,6 @@ func (l *Link) serve(ctx context.Context) (wasReady bool, err error) {
 }
 
 func (l *Link) watch(ctx context.Context, conn *Conn) error {
-	interval := checkInterval
-	if l.endpoint.managed {
-		interval = confirmInterval
-	}
-	due := l.clock.AfterFunc(interval, l.Recheck)
-	defer due.Stop()
 	for {
 		select {
 		case <-l.recheck:
@@ -194,7 +189,6 @@ func (l *Link) watch(ctx context.Context, conn *Conn) error {
 		if err := l.check(ctx, conn); err != nil {
 			return err
 		}
-		due.Reset(interval)
 	}
 }
 
@@ -202,11 +196,7 @@ func (l *Link) setReady(conn *Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// What a connection that has already broken does not take waits for the next.
-	l.parked = slices.DeleteFunc(l.parked, func(request Request) bool {
-		write, err := conn.queue(request, math.MaxInt)
-		write.Later()
-		return err == nil
-	})
+	l.parked = slices.DeleteFunc(l.parked, func(request Request) bool { return conn.Send(request) == nil })
 	l.everReady.Store(true)
 	l.down = nil
 	l.ready.Store(conn)

@@ -3,6 +3,7 @@ package transport
 import (
 	"math"
 	"runtime"
+	"slices"
 )
 
 // backlogLimit returns how many commands may be waiting before this one is refused.
@@ -50,7 +51,7 @@ func (c *Conn) queue(request Request, backlogLimit int) (Write, error) {
 	}
 	c.writing = true
 	// With nothing else unanswered the socket's buffer is empty, so even a frozen server cannot block a small write.
-	script := request.Command.Script
+	script := c.session.script(request.Command)
 	if c.unanswered == 1 && !c.busy && onSocket(c.raw) && request.Command.small() && (script == nil || c.loaded[script]) {
 		return Write{c}, nil
 	}
@@ -81,6 +82,10 @@ func (c *Conn) writeQueued(most int) (more bool) {
 	}
 	c.batch, c.queued = c.queued, c.batch[:0]
 	c.busy = len(c.batch) > 1
+	if c.session.Evidence != nil && slices.ContainsFunc(c.batch, func(call call) bool { return call.Evidence }) {
+		c.batch = append(c.batch, call{Request: Request{Command: c.session.Evidence}})
+		c.unanswered++
+	}
 	c.joinScriptCalls(c.batch)
 	c.written = append(c.written, c.batch...)
 	c.mu.Unlock()
@@ -108,9 +113,10 @@ func (c *Conn) joinScriptCalls(calls []call) {
 	)
 	for i := range calls {
 		call := &calls[i]
-		script := call.Command.Script
+		script := c.session.script(call.Command)
+		call.session, call.script = c.session, script
 		keys += len(call.Command.Keys)
-		if first != nil && script != nil && script == first.Command.Script && !call.Repeat && !first.Repeat && keys <= maxBatchKeys {
+		if first != nil && script != nil && script == first.script && !call.Repeat && !first.Repeat && keys <= maxBatchKeys {
 			first.span++
 			continue
 		}
@@ -123,7 +129,7 @@ func (c *Conn) joinScriptCalls(calls []call) {
 }
 
 func (c *Conn) writeCommand(calls []call) error {
-	name, script := calls[0].Command.Name, calls[0].Command.Script
+	name, script := calls[0].Command.Name, calls[0].script
 	args := c.args[:0]
 	if script != nil {
 		name, args = "EVALSHA", append(args, script.hash, nil)
@@ -133,6 +139,9 @@ func (c *Conn) writeCommand(calls []call) error {
 	}
 	for _, call := range calls {
 		args = append(args, call.Command.Keys...)
+	}
+	if script != calls[0].Command.Script {
+		args = append(args, calls[0].session.SharedKey)
 	}
 	if script != nil {
 		args[1] = len(args) - 2

@@ -15,15 +15,15 @@ import (
 // Info is what a server says of itself.
 type Info struct {
 	Role, Version string
-	// runID is new for each server process. It is empty if either it or the uptime is unknown.
-	runID  string
-	uptime time.Duration
-	mode   string
-	// evictionPolicy is empty for a server that never evicts.
-	evictionPolicy string
+	// RunID is new for each server process. It is empty if either it or the uptime is unknown.
+	RunID string
+	// MayEvict is set unless the server says that it never evicts.
+	MayEvict     bool
+	evictsAnyKey bool
+	uptime       time.Duration
+	mode         string
 	// replid2 is the replication id from before a promotion, or empty.
 	replid2 string
-	evicted string
 	// denied is the error with which the server refuses INFO, or nil.
 	denied error
 }
@@ -34,7 +34,7 @@ func ReadInfo(reply transport.Reply) (Info, error) {
 	case reply.Err == nil:
 		return parseInfo(string(text)), nil
 	case denied(reply.Err):
-		return Info{denied: reply.Err}, nil
+		return Info{MayEvict: true, denied: reply.Err}, nil
 	}
 	return Info{}, reply.Err
 }
@@ -60,7 +60,7 @@ func parseInfo(text string) Info {
 	}
 	info := Info{
 		Role: strings.Replace(fields["role"], "slave", "replica", 1), Version: fields["redis_version"], mode: fields["redis_mode"] + fields["server_mode"],
-		replid2: unlessZero("master_replid2"), evicted: unlessZero("evicted_keys"),
+		replid2: unlessZero("master_replid2"),
 	}
 	if version := fields["valkey_version"]; version != "" {
 		info.Version = "valkey " + version
@@ -68,12 +68,12 @@ func parseInfo(text string) Info {
 	if unlessZero("cluster_enabled") != "" {
 		info.mode = "cluster"
 	}
-	if policy := fields["maxmemory_policy"]; unlessZero("maxmemory") != "" && policy != "noeviction" {
-		info.evictionPolicy = strconv.Quote(policy)
-	}
+	policy := fields["maxmemory_policy"]
+	info.MayEvict = fields["maxmemory"] != "0" && policy != "noeviction"
+	info.evictsAnyKey = info.MayEvict && strings.HasPrefix(policy, "allkeys")
 	if seconds, err := strconv.ParseUint(fields["uptime_in_seconds"], 10, 32); err == nil {
 		// Uptime is a difference of truncated seconds, and so up to one too great.
-		info.runID, info.uptime = unlessZero("run_id"), time.Duration(max(seconds, 1)-1)*time.Second
+		info.RunID, info.uptime = unlessZero("run_id"), time.Duration(max(seconds, 1)-1)*time.Second
 	}
 	return info
 }
@@ -97,31 +97,17 @@ func (i Info) checkMode() error {
 
 // exclusion returns why the server gets no vote, or nil.
 func (p Policy) exclusion(i Info) error {
-	const waiver = "or accept two holders after a restart with UnsafeAllowUnknownUptime"
+	const waiver = "or accept two holders after a fail-over or a restart from disk with UnsafeAllowUnknownUptime"
 	switch {
 	case !i.RunsScripts():
 		return i.checkMode()
 	case i.Replica():
 		return errors.New("is a replica; list its master, or its Sentinels")
-	case i.evictionPolicy != "" && !p.AllowEviction:
-		return fmt.Errorf("may evict locks (maxmemory-policy %s); set noeviction, or accept two holders with UnsafeAllowEviction", i.evictionPolicy)
 	case p.AllowUnknownUptime:
 	case i.denied != nil:
 		return fmt.Errorf("denies INFO (%w); allow it with the ACL rule +info, %s", i.denied, waiver)
-	case i.runID == "":
+	case i.RunID == "":
 		return errors.New("has no run_id or uptime in its INFO; use a server that does, " + waiver)
 	}
 	return nil
-}
-
-// identity changes when a running server may have lost locks. It is empty for
-// one that has had its data since it started.
-func (p Policy) identity(i Info) string {
-	if p.AllowEviction {
-		i.evicted = ""
-	}
-	if i.runID == "" || i.replid2+i.evicted == "" {
-		return ""
-	}
-	return i.runID + ":" + i.replid2 + ":" + i.evicted
 }

@@ -6,16 +6,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
+// Freshness is how old the check of a node may be when a vote starts.
+const Freshness = 2 * time.Second
+
 // A View is all that a client has concluded about its nodes. It is immutable: each
 // method that learns something returns a new one.
 type View struct {
-	Voters vote.Voters
+	// Majority is the quorum of the client's own list. Voters adds what other lists ask of a holder.
+	Majority, Voters vote.Voters
 	// List names this set of nodes in their records.
 	List string
 	// Nodes is nil for a node that has never been read.
@@ -25,55 +32,101 @@ type View struct {
 	// Founded says that a founding has been seen on a quorum. No grant may count
 	// before: a later client could otherwise take a restart for a first use.
 	Founded bool
+	// Excluded have no vote until their set-up changes, and Restoring may lack done marks.
+	Excluded, Restoring vote.Set
+	// Others are the clients with another list or guard time.
+	Others []Other
 
 	policy    Policy
 	addresses []string
+	notes     []seenNote
+	founders  vote.Set
+	// No node is stale for a vote that starts before freshUntil, but for those in recheck.
+	freshUntil clock.Instant
+	recheck    vote.Set
+	// Grants from the outwaits count only in votes that start after outwaitUntil.
+	outwaits     vote.Set
+	outwaitUntil clock.Instant
 }
 
 // NewView returns the view of a client that has read none of these nodes.
 func NewView(policy Policy, addresses []string) *View {
 	digest := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(addresses)), "\n")))
+	majority := vote.Majority(len(addresses))
 	return &View{
-		Voters: vote.Majority(len(addresses)), List: hex.EncodeToString(digest[:12]), Nodes: make([]*Node, len(addresses)),
-		policy: policy, addresses: addresses,
+		Majority: majority, Voters: majority, List: hex.EncodeToString(digest[:12]), Nodes: make([]*Node, len(addresses)),
+		Founded: policy.NoGuard, policy: policy, addresses: addresses,
 	}
 }
 
 // With returns the view after a node was read on the connection that its votes come by.
 func (v View) With(node int, r Reading) *View {
-	next := &Node{Reading: r, history: v.policy.history(&r), Excluded: v.policy.exclusion(r.Info)}
-	next.Incarnation = transport.Incarnation(r.runID + "/" + next.history.identity)
-	next.intactSince = r.At.Add(-next.history.age)
-	// The first estimate stands, since uptime follows steps of the server's wall clock.
-	if last := v.Nodes[node]; last != nil && last.Incarnation == next.Incarnation && last.history.dated && next.history.dated {
-		next.intactSince = last.intactSince
+	next := &Node{Reading: r, Excluded: v.policy.exclusion(r.Info), intactSince: r.At.Add(-r.Record.Age)}
+	if r.loss() == "" {
+		next.Incarnation = transport.Incarnation(r.Record.Generation.ID)
 	}
-	for other := range v.those(func(n *Node) bool { return n.Excluded == nil && r.runID != "" && n.runID == r.runID }).Nodes() {
-		if other != node {
-			next.Excluded = fmt.Errorf("is the same server as %s, and counts once; list independent masters", v.addresses[other])
+	if last := v.Nodes[node]; last != nil {
+		next.Checks = last.Checks + 1
+		// The first estimate stands, since the age follows steps of the server's wall clock.
+		if last.Incarnation == next.Incarnation {
+			next.intactSince, next.freshUntil = last.intactSince, last.freshUntil
 		}
+	}
+	if r.Noted {
+		next.freshUntil = r.Began.Add(Freshness)
+	}
+	for other := range (v.those(next.sameServer) &^ vote.Of(node)).Nodes() {
+		next.Excluded = fmt.Errorf("is the same server as %s, and counts once; list independent masters", v.addresses[other])
 	}
 	v.Nodes = slices.Clone(v.Nodes)
 	v.Nodes[node] = next
-	v.Founded = v.Founded || v.Voters.Wins(v.those(v.hasFounding))
-	if founding, ok := r.Record.Foundings[v.List]; ok {
-		return v.withFounding(&founding)
+	v.Excluded = v.those(func(n *Node) bool { return n.Excluded != nil })
+	v.Founded = v.Founded || v.Majority.Wins(v.those(v.hasFounding))
+	v.freshUntil = next.freshUntil
+	for _, n := range v.Nodes {
+		if n == nil {
+			n = new(Node)
+		}
+		v.freshUntil = timing.Earlier(v.freshUntil, n.freshUntil)
 	}
-	return v.withFounding(nil)
+	if !v.policy.NoGuard {
+		v.readNotes(node)
+	}
+	return v.withFounding(v.foundingIn(&r))
 }
 
-// Excluded returns the nodes that have no vote until their set-up changes.
-func (v *View) Excluded() vote.Set { return v.those(func(n *Node) bool { return n.Excluded != nil }) }
+func (n *Node) sameServer(other *Node) bool {
+	return other.Excluded == nil && (n.RunID != "" && n.RunID == other.RunID || n.RunID == "" && n.Incarnation != "" && n.Incarnation == other.Incarnation)
+}
+
+// Stale returns the nodes that must be checked before a vote that began at start can
+// rely on what is known of them.
+func (v *View) Stale(need Need, start clock.Instant) (stale vote.Set) {
+	if need.Evidence() {
+		stale = v.recheck
+	}
+	if !start.Reached(v.freshUntil) {
+		return stale
+	}
+	for i, n := range v.Nodes {
+		switch {
+		case n == nil:
+		case need.Evidence() && start.Reached(n.freshUntil):
+		case (n.Excluded != nil || !n.confirmed(start)) && start.Reached(n.Began.Add(Freshness)):
+		default:
+			continue
+		}
+		stale |= vote.Of(i)
+	}
+	return stale
+}
 
 // Lacking returns the nodes that are due a copy of the founding.
 func (v *View) Lacking() vote.Set {
 	return v.those(func(n *Node) bool { return v.Founding != nil && n.Unwritable() == nil && !v.hasFounding(n) })
 }
 
-func (v *View) hasFounding(n *Node) bool {
-	_, ok := n.Record.Foundings[v.List]
-	return ok && n.Excluded == nil
-}
+func (v *View) hasFounding(n *Node) bool { return n.Excluded == nil && v.foundingIn(&n.Reading) != nil }
 
 // those returns the nodes that have been read, and pass a test.
 func (v *View) those(test func(*Node) bool) (nodes vote.Set) {

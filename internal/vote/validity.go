@@ -16,9 +16,10 @@ func Drift(d time.Duration, factor float64) time.Duration {
 func Validity(ttl time.Duration, factor float64) time.Duration { return ttl - Drift(ttl, factor) }
 
 // AgeToGrant returns how long a node's data must have been intact for its grant
-// to count: by then every lease that it may have forgotten is over.
-func AgeToGrant(guard, ttl time.Duration, factor float64) time.Duration {
-	age := max(guard, ttl, Limit)
+// to count: by then every lease that it may have forgotten is over. longest is
+// how long any of those outlives its last confirmation.
+func AgeToGrant(longest time.Duration, factor float64) time.Duration {
+	age := max(longest, Limit)
 	return age + Drift(age, factor)
 }
 

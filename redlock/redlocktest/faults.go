@@ -32,7 +32,7 @@ func (k *Kit) Thaw(nodes ...int) {
 
 // Restart replaces nodes, stopped or not, with empty ones, and returns once the
 // clients hear from them. Like real ones they grant nothing until the guard time
-// is over; with default options, [Kit.Advance] a minute to get past it.
+// is over; with default options, [Kit.Advance] 15 seconds to get past it.
 func (k *Kit) Restart(nodes ...int) {
 	k.t.Helper()
 	k.each(nodes, (*embedded.Node).Restart)

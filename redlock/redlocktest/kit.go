@@ -61,6 +61,7 @@ func New(t TB, options ...redlock.Option) *Kit {
 		return k.NewClient(redlock.WithLabel("rival"), redlock.WithObserver(nil), redlock.WithLogger(nil))
 	})
 	// A node that fails before its first use is recorded would hold up the others.
+	k.skipFirstUse()
 	k.await(k.Client, "the nodes to vote", func(health redlock.Health) bool { return health.Quorum+health.Spare == Nodes })
 	return k
 }

@@ -74,3 +74,20 @@ func (c *steppedClock) advance(d time.Duration) (rang bool) {
 	defer c.ringing.Unlock()
 	return c.rang.Swap(false)
 }
+
+// skipFirstUse moves time on until the nodes' first use is recorded, which takes a second.
+func (k *Kit) skipFirstUse() {
+	recorded := make(chan struct{})
+	go func() {
+		defer close(recorded)
+		_, _ = k.Client.Health(context.Background()) // It waits for that.
+	}()
+	for {
+		select {
+		case <-recorded:
+			return
+		case <-time.After(time.Millisecond):
+			k.clock.advance(5 * step)
+		}
+	}
+}

@@ -1,34 +1,22 @@
--- The start of every script that works on locks.
+-- What every script that works on locks needs.
 --
 -- A lock's key is a string that holds one exclusive value, or a sorted set of
 -- shares: a member that names their kind, scored 0, and one member for each
 -- share, scored with its expiry. A permit has a second member for its number,
 -- scored -1 for permit 0, -2 for permit 1, and so on.
 
-local EXCLUSIVE, READ, RESERVED = 'x', 'rl1:read', 'rl1:reserved'
-
--- Redis takes several times as long to turn a number into an argument.
-local function whole(number)
-  return string.format('%d', number)
-end
-
-local clock
-local function now()
-  if not clock then
-    local time = redis.call('TIME')
-    clock = time[1] * 1000 + math.floor(time[2] / 1000)
-  end
-  return clock
-end
+local EXCLUSIVE, READ = 'x', 'rl1:read'
 
 -- Runs each call in the batch. A call has a pair of keys for each name (the lock,
--- its queue), then its extra keys. Its arguments are the number of names, the
+-- its queue), then its extra key, if any. Its arguments are the number of names, the
 -- kind, the value, then its extra ones. `run` gets the places in KEYS of the
 -- first and last lock, and the arguments from the kind on.
 local function each_call(extra_keys, extra_args, run)
   local replies, first = {}, 1
   for a = 1, #ARGV, 3 + extra_args do
     local last = first + 2 * ARGV[a] - 2
+    for k = first, last, 2 do restore(KEYS[k]) end
+    if extra_keys > 0 then restore(KEYS[last + 2]) end
     replies[#replies + 1] = run(first, last, unpack(ARGV, a + 1, a + 2 + extra_args))
     first = last + 2 + extra_keys
   end
@@ -83,6 +71,7 @@ local function prolong(key, kind, value, ttl)
     if now() + ttl > tonumber(redis.call('ZSCORE', key, value)) then redis.call('ZADD', key, now() + ttl, value) end
   end
   if redis.call('PTTL', key) <= tonumber(ttl) then redis.call('PEXPIRE', key, ttl) end
+  changed(key)
 end
 
 -- Returns what is in the key, cut short, and whether that names a kind of shares.

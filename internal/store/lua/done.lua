@@ -2,11 +2,15 @@
 -- of 0 only reads. Replies with the mark before.
 
 local replies = {}
-for call, key in ipairs(KEYS) do
-  local start, life = ARGV[2 * call - 1], ARGV[2 * call]
+for call = 1, #ARGV / 2 do
+  local key, start, life = KEYS[call], ARGV[2 * call - 1], ARGV[2 * call]
+  restore(key)
   local mark = redis.call('GET', key) or '0'
   if #mark > 15 or not mark:find('^%d+$') then error('the done mark holds a foreign value') end
-  if tonumber(start) > tonumber(mark) then redis.call('SET', key, start, 'PX', life) end
+  if tonumber(start) > tonumber(mark) then
+    redis.call('SET', key, start, 'PX', life)
+    changed(key)
+  end
   replies[call] = tonumber(mark)
 end
 return replies

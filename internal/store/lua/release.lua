@@ -15,6 +15,7 @@ return each_call(0, 1, function(first, last, kind, value, ticket)
   for k = first, last, 2 do
     if holds(KEYS[k], kind, value) then
       remove(KEYS[k], kind, value)
+      changed(KEYS[k])
       -- The release stands, whatever is wrong with the queue.
       if redis.call('EXISTS', KEYS[k + 1]) == 1 then pcall(serve, KEYS[k], KEYS[k + 1], ticket) end
     else

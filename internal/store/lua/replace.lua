@@ -10,6 +10,9 @@ end
 local function swap_all(first, last, kind, old, new)
   if holds_all(first, last, kind, new) then return 1 end
   if not holds_all(first, last, kind, old) then return 0 end
-  for k = first, last, 2 do swap(KEYS[k], kind, old, new) end
+  for k = first, last, 2 do
+    swap(KEYS[k], kind, old, new)
+    changed(KEYS[k])
+  end
   return 1
 end

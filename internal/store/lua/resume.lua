@@ -8,9 +8,13 @@ return each_call(1, 2, function(first, last, kind, detached, value, life)
   if resumer and resumer ~= value then return 0 end
   if life == '0' then
     redis.call('DEL', mark)
+    changed(mark)
     return swap_all(first, last, kind, value, detached)
   end
   local swapped = swap_all(first, last, kind, detached, value)
-  if swapped == 1 then redis.call('SET', mark, value, 'PX', life) end
+  if swapped == 1 then
+    redis.call('SET', mark, value, 'PX', life)
+    changed(mark)
+  end
   return swapped
 end)

@@ -39,7 +39,6 @@ local function examine(k, kind, value, bound)
 end
 
 local function put(key, there, kind, value, ttl)
-  if there == value then return prolong(key, kind, value, ttl) end
   if kind == EXCLUSIVE then return redis.call('SET', key, value, 'PX', ttl) end
   if there == RESERVED then redis.call('DEL', key) end
   local expiry, permit = whole(now() + ttl), permit_of(value)
@@ -69,8 +68,11 @@ return each_call(0, 2, function(first, last, kind, value, ttl, place)
     end
   end
   for k = first, last, 2 do
-    if not refusal then
+    if not refusal and found[k] == value then
+      prolong(KEYS[k], kind, value, ttl)
+    elseif not refusal then
       put(KEYS[k], found[k], kind, value, ttl)
+      changed(KEYS[k])
     elseif ticket and found[k] ~= nil then
       reserve(KEYS[k], found[k])
     end

@@ -1,0 +1,50 @@
+-- On a node that may evict, each key of ours is also entered in a table that has no
+-- expiry. An entry is "deadline value", and a deadline of 0 is never.
+
+local TABLE = KEYS[#KEYS]
+-- Readers and permits are not entered one by one. This keeps everyone out in their place.
+local EVICTED = 'rl1:evicted'
+
+-- Returns the ms that an entry has left, or nil if it has no deadline, and its value.
+local function parse(entry)
+  local deadline, value = entry:match('^(%d+) (.*)$')
+  return deadline and deadline ~= '0' and deadline - now() or nil, value
+end
+
+-- Puts back a key that is missing before its deadline, and then returns its value.
+local function restore(key)
+  local entry = redis.call('HGET', TABLE, key)
+  if not entry then return end
+  local life, value = parse(entry)
+  local there = redis.pcall('GET', key)
+  if life and life <= 0 or there and there ~= RESERVED then return end
+  redis.call('DEL', key) -- After this first write, a node that is out of memory lets the others pass.
+  if life then redis.call('SET', key, value, 'PX', whole(life)) else redis.call('SET', key, value) end
+  return value
+end
+
+local function forget(...)
+  redis.call('HDEL', TABLE, ...)
+end
+
+-- Looks at some entries, and returns how many it removed because they have expired.
+local function sweep(count)
+  local sample, expired = redis.call('HRANDFIELD', TABLE, whole(count), 'WITHVALUES'), {}
+  for i = 1, #sample, 2 do
+    if (parse(sample[i + 1]) or 1) <= 0 then expired[#expired + 1] = sample[i] end
+  end
+  if expired[1] then forget(unpack(expired)) end
+  return #expired
+end
+
+-- Follows each write to a key.
+local function changed(key)
+  forget(key)
+  local life = redis.call('PTTL', key)
+  if life == -2 then return end
+  local value = redis.pcall('GET', key)
+  if type(value) ~= 'string' then value = EVICTED end
+  redis.call('HSET', TABLE, key, whole(life < 0 and 0 or now() + life + 1) .. ' ' .. value)
+  sweep(2)
+end
+
