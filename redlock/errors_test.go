@@ -53,10 +53,10 @@ func TestARestartedMajoritySaysWhenItWillVote(t *testing.T) {
 		r.pass(time.Second)
 		err := r.try(c.Mutex("a"))
 		assertOnly(r.T, err, redlock.ErrNoQuorum)
-		require.ErrorContains(r, err, "it votes in 30s")
+		require.ErrorContains(r, err, "it votes in 10s")
 
 		require.NoError(r, errorOf(c.Mutex("a").Lock(r.within(time.Minute))))
-		assert.WithinRange(r, time.Now(), start.Add(30*time.Second), start.Add(32*time.Second))
+		assert.WithinRange(r, time.Now(), start.Add(10*time.Second), start.Add(11*time.Second))
 	})
 }
 

@@ -43,6 +43,7 @@ func TestFrozenNodesDelayOneLockAndThenGoLast(t *testing.T) {
 	for _, fanout := range []redlock.Fanout{redlock.Sequential, redlock.Parallel} {
 		withRig(t, func(r *rig) {
 			c := r.client(redlock.WithFanout(fanout))
+			r.unlock(r.lock(c.Mutex("lock-0")))
 			r.freeze(0, 1)
 			start := time.Now()
 			r.unlock(r.lock(c.Mutex("lock-1")))
@@ -76,5 +77,16 @@ func TestACancelledAttemptIsRolledBackOnSilentNodesToo(t *testing.T) {
 		require.ErrorIs(r, errorOf(c.Mutex("a").Lock(r.within(time.Second))), context.DeadlineExceeded)
 		r.thaw(2, 3, 4)
 		assert.Empty(r, r.copies("a"))
+	})
+}
+
+func TestTheFirstLockAfterAQuietSpellWaitsABitForAFrozenNodesNotes(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		r.freeze(4)
+		for _, want := range []time.Duration{105 * time.Millisecond, 0} {
+			start := time.Now()
+			r.unlock(r.lock(c.Mutex("a")))
+			assert.InDelta(r, want, time.Since(start), float64(time.Millisecond))
+		}
 	})
 }

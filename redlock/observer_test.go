@@ -124,9 +124,9 @@ func TestANodeIsReportedWhenItLosesItsVoteAndWhenItHasItBack(t *testing.T) {
 		r.stop(3)
 		r.pass(5 * time.Second)
 		r.restart(3)
-		r.pass(29 * time.Second)
+		r.pass(10 * time.Second)
 		require.Len(r, j.of(redlock.EventNode), 1)
-		r.pass(5 * time.Second)
+		r.pass(time.Second)
 
 		events, lines := j.of(redlock.EventNode), j.lines()
 		require.Len(r, events, 2)

@@ -25,7 +25,7 @@ func (r *rig) assertRuns(c *redlock.Client, want bool) {
 
 func TestAJobRunsOnceInEachPeriodFromTheEpoch(t *testing.T) {
 	withClient(t, func(r *rig, c *redlock.Client) {
-		r.pass(15 * time.Second) // A bubble starts at midnight.
+		r.pass(time.Until(time.Now().Truncate(time.Minute).Add(15 * time.Second)))
 		r.assertRuns(c, true)
 		r.pass(5*time.Second - time.Millisecond)
 		r.assertRuns(r.client(), false)

@@ -22,6 +22,7 @@ var (
 	renews  = Terms{Validity: 9 * s, Renews: true}
 	manual  = Terms{Validity: 9 * s}
 	capped  = Terms{Validity: 9 * s, Renews: true, MaxHold: 10 * s}
+	long    = Terms{Validity: 60 * s, Confirmation: 9 * s}
 	errDown = errors.New("the nodes are down")
 )
 
@@ -54,11 +55,13 @@ func missing(from ...int) event {
 }
 
 func reconnected(node int) event {
-	return func(s *State, _ clock.Instant) Action { return s.Reconnected(node) }
+	return func(s *State, _ clock.Instant) Action { return s.Forgot(node) }
 }
 
 var (
 	notRenewed = quiet(func(s *State, now clock.Instant) { s.NotRenewed(now, errDown) })
+	watched    = quiet(func(s *State, _ clock.Instant) { s.Watch() })
+	confirmed  = quiet(func(s *State, now clock.Instant) { s.Confirmed(now, nodes(0, 1, 2)) })
 	broken     = quiet(func(s *State, _ clock.Instant) { s.Broken() })
 	unlocked   = quiet(func(s *State, _ clock.Instant) { s.End(Unlocked) })
 	closed     = quiet(func(s *State, _ clock.Instant) { s.End(Closed) })
@@ -102,6 +105,17 @@ var stories = map[string]struct {
 	"a lease without renewal runs out": {manual, []step{
 		{20 * ms, tick, Action{Copy: nodes(3, 4)}, Held, 9 * s}, {9 * s, tick, Action{}, Lost, 0},
 	}, 9 * s, ErrExpired},
+	"a long lease without renewal is confirmed until that covers it": {long, []step{
+		offer, {3 * s, tick, Action{Confirm: true}, Renewing, 6 * s}, {3 * s, confirmed, Action{}, Held, 6 * s}, {51 * s, confirmed, Action{}, Held, 60 * s},
+	}, 60 * s, nil},
+	"an unconfirmed lease whose context is watched is lost": {long, []step{
+		offer, {s, watched, Action{}, Held, 3 * s}, {9 * s, tick, Action{}, Lost, 0},
+	}, 60 * s, ErrUnconfirmed},
+	"an unconfirmed lease that nobody watches puts no copy back, and may recover": {long, []step{
+		offer, {9 * s, tick, Action{Confirm: true}, Unconfirmed, 12 * s}, {10 * s, reconnected(0), Action{}, Unconfirmed, 12 * s},
+		{10 * s, notRenewed, Action{}, Unconfirmed, 10500 * ms}, {11 * s, confirmed, Action{}, Held, 14 * s},
+	}, 60 * s, nil},
+	"an unconfirmed lease gives no live context": {long, []step{offer, {9 * s, watched, Action{}, Lost, 0}}, 60 * s, ErrUnconfirmed},
 	"the maximum hold stops renewals": {capped, []step{
 		offer, firstRenewal, {3 * s, renewed(3*s, 0, 1, 2), Action{}, Held, 10 * s}, {10 * s, tick, Action{}, Lost, 0},
 	}, 10 * s, ErrMaxHold},
@@ -161,5 +175,5 @@ func TestALossNamesWhyTheLastRenewalFailed(t *testing.T) {
 	state := Begin(&renews, at(0), at(0), nodes(0, 1, 2))
 	state.NotRenewed(at(9*s), errDown)
 	state.Expire(at(9 * s))
-	assert.EqualError(t, state.Loss(), "its lease ran out unrenewed: the nodes are down")
+	assert.EqualError(t, state.Loss(), "its lease ran out; the last try: the nodes are down")
 }

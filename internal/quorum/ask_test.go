@@ -14,6 +14,7 @@ import (
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
+	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 	"github.com/goredlock/go-redlock/pool"
 )
@@ -30,10 +31,12 @@ func connect(t *testing.T, names ...string) (*quorum.Group, []*embedded.Node) {
 		nodes, endpoints = append(nodes, node), append(endpoints, (*transport.Endpoint)(p))
 	}
 	group := quorum.New(endpoints, quorum.Config{
-		Clock: clock.Real{}, Connected: func(int) {}, VoteChanged: func(int, error) {},
+		Clock: clock.Real{}, Policy: trust.Policy{Guard: time.Minute},
+		Holding: func() bool { return false }, Forgot: func(int) {}, VoteChanged: func(int, error) {},
 	})
 	group.Connect()
 	t.Cleanup(func() { group.Close(t.Context()) })
+	require.Nil(t, group.AwaitFounding(t.Context(), clock.Real{}.Now().Add(vote.Limit)))
 	synctest.Wait()
 	return group, nodes
 }

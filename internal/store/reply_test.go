@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ var (
 	scriptTake = mutex.Retake(someValue, time.Second, Last)
 	fence      = mutex.Fence("", someValue, 5)
 	inspect    = Inspect("a")
-	update     = UpdateRecord("", "", "list", nil)
+	update     = UpdateRecord("", "list", nil, nil)
 	questions  = []Question{plainTake, scriptTake, fence, inspect, update, mutex.MarkDone(0, 0), FilterLocks([]string{"a"})}
 )
 
@@ -96,7 +97,7 @@ var replies = []struct {
 	{fence, `[1]`, false, transport.ErrNonsense},
 	{inspect, `[1, 2, "x", 900, "value"]`, true, nil},
 	{inspect, `[1, 2]`, false, transport.ErrNonsense},
-	{update, `[1, 5000, "", "identity", "id", "since", "4000", "founding:list", "rl1:a,b"]`, true, nil},
+	{update, `[1, 5000, "", "", "identity", "id", "since", "4000", "founding:list", "rl1:a,b"]`, true, nil},
 	{update, `["0", ["a", "a~redlock:queue"]]`, false, transport.ErrNonsense},
 }
 
@@ -128,32 +129,34 @@ func TestARefusalSaysWhatItKnows(t *testing.T) {
 	assert.Greater(t, answerOf(t, scriptTake, `[0, 9223372036854775807, -1, ""]`).Refusal().Wait, 100*365*24*time.Hour)
 }
 
-func TestAContentsPairsValuesWithTheirLives(t *testing.T) {
+func TestContentsPairValuesWithTheirLives(t *testing.T) {
 	assert.Equal(t,
 		Contents{Kind: Read, Waiters: 2, Copies: []Copy{{"one", 900 * time.Millisecond}, {"two", -time.Millisecond}}},
 		answerOf(t, inspect, `[1, 2, "rl1:read", 900, "one", -1, "two", "no life"]`).Contents())
 }
 
 func TestARecordHasItsAgeAndFoundings(t *testing.T) {
-	record, err := answerOf(t, update, `[1, 5000, "OOM", "identity", "id", "since", "4000", "founding:list", "rl1:a,b", "later", "field"]`).Record()
+	record, err := answerOf(t, update, `[1, 5000, "OOM", "g", "identity", "id", "since", "4000", "founding:list", "rl1:a,b", "later", "field",
+		"generation", "g", "born", "3000", "founders:list", "rl2:", "marks:list", "g", "notes", "ab 3 2000 1000 9000\ncd 1 2000 1 2"]`).Record()
 	require.NoError(t, err)
 	assert.Equal(t, Record{
-		Now: 5 * time.Second, Identity: "id", Age: time.Second,
-		Foundings: map[string]Founding{"list": {[]string{"a", "b"}}}, Unstored: redis.Error("OOM"),
+		Now: 5 * time.Second, Stamp: "id", StampAge: time.Second, Generation: Generation{ID: "g"}, Age: 2 * time.Second, TableID: "g",
+		Foundings: map[string]Founding{"list": {Generations: []string{}, RunIDs: []string{"a", "b"}}}, Restored: map[string]string{"list": "g"},
+		Notes: []Note{{List: "ab", Size: 3, Guard: 2 * time.Second, Age: 4 * time.Second, Life: 4 * time.Second}}, Unstored: redis.Error("OOM"),
 	}, record)
 }
 
 func TestARecordWithAForeignValueIsAnError(t *testing.T) {
-	for _, text := range []string{`[1, 5000, "", "since", "noon"]`, `[1, 5000, "", "founding:list", "rl2:a"]`} {
+	for _, text := range []string{`[1, 5000, "", "", "since", "noon"]`, `[1, 5000, "", "", "founding:list", "rl2:a"]`} {
 		_, err := answerOf(t, update, text).Record()
 		assert.ErrorContains(t, err, "foreign value", text)
 	}
 }
 
-func TestAPageLeavesOutHelperKeys(t *testing.T) {
+func TestHelperKeysAreNotTakenForLocks(t *testing.T) {
 	keys, cursor, err := ReadPage(replyOf(t, `["17", ["a", "a~redlock:queue", "b"]]`))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"a", "b"}, keys)
+	assert.Equal(t, redis.Args{"a", "b"}, FilterLocks(keys).Keys)
 	assert.Equal(t, "17", cursor)
 
 	for _, text := range []string{`"-NOPERM"`, `1`, `["0"]`, `["0", 1]`} {
@@ -200,6 +203,6 @@ func FuzzReply(f *testing.F) {
 			require.GreaterOrEqual(t, record.Age, time.Duration(0))
 		}
 		keys, _, _ := ReadPage(reply)
-		require.NotContains(t, strings.Join(keys, " "), Marker)
+		require.NotContains(t, fmt.Sprint(FilterLocks(keys).Keys), Marker)
 	})
 }

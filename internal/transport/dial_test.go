@@ -131,8 +131,9 @@ func TestErrorsAreToldApart(t *testing.T) {
 		err                       error
 		notRunning, misconfigured bool
 	}{
-		{err: &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}, notRunning: true},
-		{err: fs.ErrNotExist, notRunning: true},
+		{err: &net.OpError{Op: "dial", Addr: &net.TCPAddr{Port: 6379}, Err: syscall.ECONNREFUSED}, notRunning: true},
+		{err: &net.OpError{Op: "dial", Addr: &net.TCPAddr{Port: 1080}, Err: syscall.ECONNREFUSED}},
+		{err: fs.ErrNotExist},
 		{err: redis.Error("NOAUTH Authentication required."), misconfigured: true},
 		{err: redis.Error("ERR DB index is out of range"), misconfigured: true},
 		{err: &tls.CertificateVerificationError{Err: io.EOF}, misconfigured: true},
@@ -140,7 +141,7 @@ func TestErrorsAreToldApart(t *testing.T) {
 		{err: errors.New("NOAUTH is not from a server here")},
 		{err: syscall.ETIMEDOUT},
 	} {
-		wrapped := fmt.Errorf("node: %w", c.err)
+		_, wrapped := dialOnce(t, open(t, "node", func(context.Context, string, string) (net.Conn, error) { return nil, fmt.Errorf("node: %w", c.err) }))
 		assert.Equal(t, c.notRunning, transport.NotRunning(wrapped), c.err)
 		assert.Equal(t, c.misconfigured, transport.Misconfigured(wrapped), c.err)
 	}

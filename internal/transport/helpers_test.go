@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/alicebob/miniredis/v2/server"
 	"github.com/gomodule/redigo/redis"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/embedded"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/pool"
 )
@@ -94,6 +96,11 @@ func run(t *testing.T, p *pool.Pool, check func(context.Context, *transport.Conn
 	ctx, cancel := context.WithCancel(t.Context())
 	var group sync.WaitGroup
 	group.Go(func() { l.Run(ctx) })
+	group.Go(func() { // as a client does while it is active
+		for timing.Sleep(ctx, clock.Real{}, time.Second, nil) == nil {
+			l.Recheck()
+		}
+	})
 	l.stop = func() {
 		cancel()
 		group.Wait()

@@ -131,9 +131,9 @@ func TestChecksRecurAndDropASilentConnection(t *testing.T) {
 			checks.add(time.Since(began))
 			return conn.Do(ctx, command("PING")).Err
 		})
-		time.Sleep(3 * time.Second)
+		time.Sleep(1500 * time.Millisecond)
 		l.Recheck()
-		assert.Equal(t, []time.Duration{0, 2 * time.Second, 3 * time.Second}, checks.all())
+		assert.Equal(t, []time.Duration{0, time.Second, 1500 * time.Millisecond}, checks.all())
 
 		node.Freeze()
 		waiting := l.send(command("PING"))

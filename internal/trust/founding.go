@@ -104,6 +104,9 @@ func (v *View) WithProbes(first, second []Probe) *View {
 // usedBefore reports whether a record shows a use of the nodes in which this one may have
 // forgotten locks. Another list may be these same nodes, spelled otherwise or with one changed.
 func (v *View) usedBefore(r *Reading, record store.Record) bool {
+	if r.Record.Stamp != "" && !v.trustedByFormat1(r, store.Founding{}) && len(r.Record.Foundings) == 0 {
+		return true
+	}
 	for _, other := range record.Foundings {
 		if other.Generations == nil && !v.trustedByFormat1(r, other) ||
 			other.Generations != nil && !slices.Contains(other.Generations, r.Record.Generation.ID) {

@@ -32,12 +32,7 @@ var setUps = []struct {
 	{"", strict, ""},
 	{"role:slave", strict, "is a replica"},
 	{"role:slave", Policy{AllowEviction: true, AllowUnknownUptime: true}, "is a replica"},
-	{"maxmemory:1024", strict, ""},
-	{"maxmemory_policy:allkeys-lru", strict, ""},
-	{"maxmemory:1024 maxmemory_policy:volatile-ttl", strict, "UnsafeAllowEviction"},
-	{"maxmemory:1024 maxmemory_policy:", strict, "may evict"},
-	{"maxmemory:1024 maxmemory_policy:volatile-ttl", mayHideInfo, "may evict"},
-	{"maxmemory:1024 maxmemory_policy:volatile-ttl", mayEvict, ""},
+	{"maxmemory:1024 maxmemory_policy:volatile-ttl", strict, ""},
 	{"run_id:", strict, "UnsafeAllowUnknownUptime"},
 	{"run_id:0000", strict, "no run_id"},
 	{"uptime_in_seconds:", strict, "no run_id or uptime"},
@@ -47,7 +42,7 @@ var setUps = []struct {
 }
 
 func TestInfoIsRead(t *testing.T) {
-	assert.Equal(t, Info{Role: "master", Version: "7.0.15", runID: "abc", uptime: time.Minute, mode: "standalone"}, parseInfo(masterInfo))
+	assert.Equal(t, Info{Role: "master", Version: "7.0.15", RunID: "abc", uptime: time.Minute, mode: "standalone"}, parseInfo(masterInfo))
 	assert.Equal(t, "valkey 9.1.0", parseInfo(infoWith("valkey_version:9.1.0")).Version)
 }
 
@@ -96,15 +91,14 @@ func TestSentinelsAndClusterNodesServeNoLocks(t *testing.T) {
 	assert.NoError(t, parseInfo(masterInfo).checkMode())
 }
 
-func TestEachLossOfDataGivesANewIdentity(t *testing.T) {
-	seen := map[string]bool{}
-	for _, fields := range []string{"", "master_replid2:one", "master_replid2:two", "evicted_keys:1", "evicted_keys:2", "evicted_keys:2 run_id:other"} {
-		identity := strict.identity(parseInfo(infoWith(fields)))
-		assert.NotContains(t, seen, identity, fields)
-		seen[identity] = true
+func TestANodeMayEvictUnlessItSaysThatItNeverDoes(t *testing.T) {
+	for fields, want := range map[string]bool{
+		"": false, "maxmemory:1024": false, "maxmemory_policy:allkeys-lru": false, "maxmemory:": false,
+		"maxmemory:1024 maxmemory_policy:volatile-ttl": true, "maxmemory:1024 maxmemory_policy:": true,
+		"maxmemory: maxmemory_policy:volatile-lru": true, "maxmemory: maxmemory_policy:": true,
+	} {
+		assert.Equal(t, want, parseInfo(infoWith(fields)).MayEvict, fields)
 	}
-	assert.Empty(t, strict.identity(parseInfo(infoWith("master_replid:new"))), "a first replica changes this, harmlessly")
-	assert.Empty(t, mayEvict.identity(parseInfo(infoWith("evicted_keys:1"))))
 }
 
 func FuzzParseInfo(f *testing.F) {
@@ -118,8 +112,8 @@ func FuzzParseInfo(f *testing.F) {
 		require.GreaterOrEqual(t, info.uptime, time.Duration(0))
 		require.Equal(t, info, parseInfo(strings.ReplaceAll(text, "\n", "\r\n")+"\nlater_field:1"))
 		if strict.exclusion(info) == nil {
-			require.NotEmpty(t, strings.Trim(info.runID, "0"))
-			require.Contains(t, text, "run_id:"+info.runID)
+			require.NotEmpty(t, strings.Trim(info.RunID, "0"))
+			require.Contains(t, text, "run_id:"+info.RunID)
 			require.Contains(t, text, "uptime_in_seconds:")
 		}
 	})

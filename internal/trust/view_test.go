@@ -1,26 +1,31 @@
 package trust
 
 import (
+	"context"
 	"crypto/rand"
 	"maps"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/embedded"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/transport"
 )
 
 // A server is what a node would say of itself.
 type server struct {
-	runID     string
-	started   time.Duration
-	stopped   bool
-	foundings map[string]store.Founding
-	clock     *clock.Fake
+	runID      string
+	generation string
+	born       time.Duration
+	started    time.Duration
+	stopped    bool
+	foundings  map[string]store.Founding
+	clock      *clock.Fake
 }
 
 func (s *server) Stop() { s.stopped = true }
@@ -29,14 +34,29 @@ func (s *server) Restart() {
 	*s = server{runID: rand.Text(), started: s.clock.Now().Wall, foundings: map[string]store.Founding{}, clock: s.clock}
 }
 
+func (s *server) Flush() { s.generation, s.foundings = "", map[string]store.Founding{} }
+
 func (s *server) probe() Probe {
 	if s.stopped {
-		return Probe{Err: syscall.ECONNREFUSED}
+		return Probe{Err: refusal()}
 	}
 	now := s.clock.Now()
-	return Probe{Reading: Reading{
-		Info: Info{runID: s.runID, uptime: now.Wall - s.started}, Record: store.Record{Foundings: maps.Clone(s.foundings)}, At: now,
-	}}
+	if s.generation == "" {
+		s.generation, s.born = rand.Text(), now.Wall
+	}
+	record := store.Record{Generation: store.Generation{ID: s.generation, RunID: s.runID}, Age: now.Wall - s.born, Foundings: maps.Clone(s.foundings)}
+	return Probe{Reading: Reading{Info: Info{RunID: s.runID, uptime: now.Wall - s.started}, Record: record, At: now}}
+}
+
+// refusal returns the error of a dial to a node that is not running.
+func refusal() error {
+	node := embedded.New(clock.Real{})
+	node.Stop()
+	endpoint := transport.Fixed("", "node:6379", func(ctx context.Context, address string) (redis.Conn, error) {
+		return redis.DialContext(ctx, "tcp", address, redis.DialContextFunc(node.Dial))
+	})
+	_, err := transport.NewLink(endpoint, clock.Real{}, transport.Hooks{}).Dial(context.Background())
+	return err
 }
 
 // A fleet is three fresh nodes, on a clock that stands still.
@@ -63,7 +83,7 @@ type client struct {
 func (f *fleet) newClient() *client { return f.newClientOf("a", "b", "c") }
 
 func (f *fleet) newClientOf(addresses ...string) *client {
-	return &client{f, NewView(Policy{}, addresses)}
+	return &client{f, NewView(guarding, addresses)}
 }
 
 func (c *client) probeAll() (probes []Probe) {
@@ -73,12 +93,19 @@ func (c *client) probeAll() (probes []Probe) {
 	return probes
 }
 
-func (c *client) found(probeAll func() []Probe) { c.View = c.WithProbes(probeAll(), probeAll()) }
+func (c *client) found(probeAll func() []Probe) {
+	first, second := probeAll(), []Probe(nil)
+	if c.LooksUnused(first) {
+		c.clock.Advance(FirstUseWait)
+		second = probeAll()
+	}
+	c.View = c.WithProbes(first, second)
+}
 
 func (c *client) check(nodes ...int) {
 	for _, node := range nodes {
-		if _, has := c.nodes[node].foundings[c.List]; !has && c.Founding != nil {
-			c.nodes[node].foundings[c.List] = *c.Founding
+		if c.nodes[node].foundings[c.List].Generations == nil && c.Founding != nil {
+			c.nodes[node].foundings[c.List] = store.Founding{Generations: append([]string{}, c.Founding.Generations...)}
 		}
 		c.View = c.With(node, c.nodes[node].probe().Reading)
 	}
@@ -93,7 +120,7 @@ func (c *client) start() *client {
 // granting returns the nodes whose grant would count now.
 func (c *client) granting() (nodes []int) {
 	for node := range c.nodes {
-		if s, now := c.Nodes[node], c.clock.Now(); c.Founded && s != nil && s.Counts(now, now, guard) {
+		if now := c.clock.Now(); c.Founded && c.Nodes[node] != nil && c.Objection(node, grant, now, now) == nil {
 			nodes = append(nodes, node)
 		}
 	}
@@ -122,7 +149,7 @@ func TestARestartedNodeWaitsOutTheGuardTime(t *testing.T) {
 	f.nodes[1].Restart()
 	clients := []*client{f.newClient().start(), f.newClientOf("other", "spelling", "entirely").start(), witness.start()}
 
-	f.clock.Advance(guard - 1)
+	f.clock.Advance(guard - FirstUseWait - 1) // One of the clients has waited already.
 	for _, c := range clients {
 		assert.Equal(t, []int{2}, c.granting())
 	}
@@ -187,12 +214,14 @@ func TestAFoundingByAgeNeedsAnOldQuorum(t *testing.T) {
 	c := newFleet().newClient()
 	c.check(0)
 	c.clock.Advance(time.Hour)
-	c.View = c.WithFoundingByAge(c.clock.Now(), guard)
+	c.View = c.WithFoundingByAge(c.clock.Now())
 	require.Nil(t, c.Founding)
 
-	c.nodes[2].Restart()
 	c.check(1, 2)
-	c.View = c.WithFoundingByAge(c.clock.Now(), guard)
+	c.clock.Advance(guard + time.Second)
+	c.nodes[2].Restart()
+	c.check(2)
+	c.View = c.WithFoundingByAge(c.clock.Now())
 	require.Equal(t, 3, c.Lacking().Len())
 	c.check(0, 1, 2)
 	assert.Zero(t, c.Lacking())
@@ -215,4 +244,27 @@ func TestAStepOfANodesClockDoesNotShortenItsWait(t *testing.T) {
 	f.clock.Jump(time.Hour)
 	c.check(0)
 	assert.Equal(t, []int{1, 2}, c.granting())
+}
+
+func TestAGenerationThatIsNotASecondOldIsNoFirstUse(t *testing.T) {
+	c := newFleet().newClient()
+	first := c.probeAll()
+	c.clock.Advance(FirstUseWait - 1)
+	assert.Nil(t, c.WithProbes(first, c.probeAll()).Founding)
+}
+
+func TestAFlushedFounderIsGuarded(t *testing.T) {
+	c := newFleet().newClient().start()
+	c.nodes[0].Flush()
+	c.check(0)
+	assert.Equal(t, []int{1, 2}, c.granting())
+}
+
+func TestOnlyNodesThatFormat1WouldTrustBecomeFounders(t *testing.T) {
+	c := newFleet().newClient()
+	c.clock.Advance(time.Hour)
+	c.nodes[1].Restart()
+	c.nodes[2].Restart()
+	c.nodes[0].foundings[c.List] = store.Founding{RunIDs: []string{c.nodes[1].runID}}
+	assert.Equal(t, []int{0, 1}, c.start().granting(), "one by its age, and one as a founder")
 }

@@ -35,9 +35,9 @@ func TestValidityIsTheTTLLessItsDrift(t *testing.T) {
 }
 
 func TestAgeToGrantFollowsTheLongestWait(t *testing.T) {
-	assert.Equal(t, 30302*time.Millisecond, AgeToGrant(30*time.Second, 10*time.Second, 0.01), "the guard time")
-	assert.Equal(t, 60602*time.Millisecond, AgeToGrant(30*time.Second, time.Minute, 0.01), "the TTL")
-	assert.Equal(t, 2022*time.Millisecond, AgeToGrant(0, time.Second, 0.01), "the vote limit")
+	assert.Equal(t, 30302*time.Millisecond, AgeToGrant(max(30*time.Second, 10*time.Second), 0.01), "the guard time")
+	assert.Equal(t, 60602*time.Millisecond, AgeToGrant(max(30*time.Second, time.Minute), 0.01), "the TTL")
+	assert.Equal(t, 2022*time.Millisecond, AgeToGrant(max(0, time.Second), 0.01), "the vote limit")
 }
 
 func TestALeaseEndsBeforeItsKeyExpiresOnAFasterNode(t *testing.T) {
@@ -49,8 +49,8 @@ func TestALeaseEndsBeforeItsKeyExpiresOnAFasterNode(t *testing.T) {
 
 func TestARestartedNodeOutwaitsWhatItForgot(t *testing.T) {
 	eachSetting(func(guard, ttl time.Duration, factor float64) {
-		require.Greater(t, onSlowerClock(AgeToGrant(guard, ttl, factor), factor), max(guard, ttl), "guard %v, TTL %v, factor %v", guard, ttl, factor)
+		require.Greater(t, onSlowerClock(AgeToGrant(max(guard, ttl), factor), factor), max(guard, ttl), "guard %v, TTL %v, factor %v", guard, ttl, factor)
 		require.Greater(t, onSlowerClock(AgeToRenew(factor), factor), Limit, "factor %v", factor)
-		require.GreaterOrEqual(t, AgeToGrant(guard, ttl, factor), AgeToRenew(factor), "a node may renew what it grants")
+		require.GreaterOrEqual(t, AgeToGrant(max(guard, ttl), factor), AgeToRenew(factor), "a node may renew what it grants")
 	})
 }

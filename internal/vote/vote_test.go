@@ -132,3 +132,24 @@ func TestHalfTheNodesBlockAQuorum(t *testing.T) {
 		}
 	}
 }
+
+func TestJointVotesOfTwoListsAlwaysMeet(t *testing.T) {
+	// The first nodes of each list are the shared ones.
+	for sizes := range 6 * 6 {
+		a, b := 1+sizes/6, 1+sizes%6
+		for shared := 1; shared <= min(a, b); shared++ {
+			ours, meetsAny := Majority(a).Joint(All(shared), b)
+			theirs, _ := Majority(b).Joint(All(shared), a)
+			require.True(t, ours.Wins(All(a)))
+			missesPlain := false
+			for x := range All(a) + 1 {
+				for y := range All(b) + 1 {
+					apart := ours.Wins(x) && x&y&All(shared) == 0
+					require.False(t, apart && theirs.Wins(y), "sizes %d and %d share %d: %b, %b", a, b, shared, x, y)
+					missesPlain = missesPlain || apart && Majority(b).Wins(y)
+				}
+			}
+			require.False(t, meetsAny && missesPlain, "sizes %d and %d share %d", a, b, shared)
+		}
+	}
+}

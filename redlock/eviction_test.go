@@ -1,0 +1,97 @@
+package redlock_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/goredlock/go-redlock/internal/embedded"
+	"github.com/goredlock/go-redlock/redlock"
+)
+
+func evictVolatile(node *embedded.Node) {
+	node.Evict(func(_ string, volatile bool) bool { return volatile })
+}
+
+func (r *rig) tableSize() int {
+	synctest.Wait()
+	size, err := redis.Int(r.nodes[0].Do("HLEN", "~redlock:table"))
+	require.NoError(r, err)
+	return size - 1 // One field is the generation.
+}
+
+func TestAnEvictedMutexIsStillHeldUntilItIsUnlocked(t *testing.T) {
+	withOneNode(t, "volatile-lru", func(r *rig, holder *redlock.Client, _ routes) {
+		rival := r.client()
+		for _, locker := range []*redlock.Locker{holder.Mutex("a"), holder.MultiMutex([]string{"a", "b"})} {
+			lease := r.lock(locker)
+			for _, other := range []*redlock.Locker{rival.Mutex("a"), rival.RWMutex("a").Reader(), rival.Semaphore("a", 2)} {
+				evictVolatile(r.nodes[0])
+				assertOnly(r.T, r.try(other), redlock.ErrTaken)
+				evictVolatile(r.nodes[0])
+				r.pass(8 * time.Second)
+			}
+			evictVolatile(r.nodes[0])
+			r.unlock(lease)
+			assert.Zero(r, r.tableSize())
+			r.unlock(r.lock(rival.Mutex("a")))
+		}
+	})
+}
+
+func TestEvictedPermitsKeepEveryoneOutUntilTheirHoldersHaveStopped(t *testing.T) {
+	withOneNode(t, "volatile-lru", func(r *rig, holder *redlock.Client, _ routes) {
+		ctx := r.lock(holder.Semaphore("a", 1)).Context()
+		evictVolatile(r.nodes[0])
+		r.awaitSuccessor(r.client().Semaphore("a", 1), ctx)
+	})
+}
+
+func TestEvictionUndoesNoBreakHandOverOrDeletion(t *testing.T) {
+	withOneNode(t, "volatile-lru", func(r *rig, c *redlock.Client, _ routes) {
+		ctx := r.lock(c.Mutex("broken")).Context()
+		r.lock(c.Mutex("deleted", redlock.WithoutRenewal()))
+		handOver := r.detach(c.Mutex("detached"))
+		evictVolatile(r.nodes[0])
+		require.NoError(r, errorOf(c.Break(r.Context(), "broken")))
+		require.NoError(r, errorOf(c.UnsafeDelete(r.Context(), "deleted")))
+		require.NoError(r, errorOf(c.Resume(r.Context(), handOver)))
+		evictVolatile(r.nodes[0])
+		r.lock(c.Mutex("deleted"))
+		assertOnly(r.T, errorOf(c.Resume(r.Context(), handOver)), redlock.ErrLost)
+		assertOnly(r.T, r.try(c.Mutex("broken")), redlock.ErrTaken)
+		r.pass(4 * time.Second)
+		assertOnly(r.T, context.Cause(ctx), redlock.ErrLost)
+	})
+}
+
+func TestAnEvictedTableIsLostDataAndTheErrorNamesTheRemedy(t *testing.T) {
+	withOneNode(t, "allkeys-lru", func(r *rig, holder *redlock.Client, path routes) {
+		rival := r.client()
+		ctx := r.lock(holder.Mutex("a")).Context()
+		r.lock(rival.Mutex("b"))
+		path.cut(0)
+		r.nodes[0].Evict(func(key string, _ bool) bool { return key != "~redlock:node" })
+		require.ErrorContains(r, r.try(rival.Mutex("a")), "set a volatile-* policy")
+		r.awaitSuccessor(rival.Mutex("a"), ctx)
+	})
+}
+
+func TestEntriesOfLocksThatExpireGoAwayByThemselves(t *testing.T) {
+	withOneNode(t, "volatile-lru", func(r *rig, c *redlock.Client, _ routes) {
+		const live = 20
+		for i := range 50 * live {
+			r.lock(c.Mutex(fmt.Sprint(i), redlock.WithTTL(live*time.Millisecond), redlock.WithoutRenewal()))
+			r.pass(time.Millisecond)
+			require.Less(r, r.tableSize(), 5*live)
+		}
+		r.pass(5 * time.Minute)
+		assert.Zero(r, r.tableSize())
+	})
+}
