@@ -49,7 +49,7 @@ func TestEvictedPermitsKeepEveryoneOutUntilTheirHoldersHaveStopped(t *testing.T)
 	withOneNode(t, "volatile-lru", func(r *rig, holder *redlock.Client, _ routes) {
 		ctx := r.lock(holder.Semaphore("a", 1)).Context()
 		evictVolatile(r.nodes[0])
-		r.awaitSuccessor(r.client().Semaphore("a", 1), ctx)
+		r.awaitSuccessor(ctx, r.client().Semaphore("a", 1))
 	})
 }
 
@@ -79,7 +79,7 @@ func TestAnEvictedTableIsLostDataAndTheErrorNamesTheRemedy(t *testing.T) {
 		path.cut(0)
 		r.nodes[0].Evict(func(key string, _ bool) bool { return key != "~redlock:node" })
 		require.ErrorContains(r, r.try(rival.Mutex("a")), "set a volatile-* policy")
-		r.awaitSuccessor(rival.Mutex("a"), ctx)
+		r.awaitSuccessor(ctx, rival.Mutex("a"))
 	})
 }
 

@@ -30,7 +30,7 @@ func withOneNode(t *testing.T, policy string, test func(r *rig, holder *redlock.
 }
 
 // awaitSuccessor takes a lock, and checks that a lease had ended by then.
-func (r *rig) awaitSuccessor(locker *redlock.Locker, ended context.Context) {
+func (r *rig) awaitSuccessor(ended context.Context, locker *redlock.Locker) {
 	r.Helper()
 	require.NoError(r, errorOf(locker.Lock(r.within(time.Minute))))
 	require.ErrorIs(r, context.Cause(ended), redlock.ErrLost)
@@ -84,7 +84,7 @@ func TestALongTTLEndsWithinTheGuardTimeOfItsLastConfirmation(t *testing.T) {
 
 				path.cut(0)
 				r.restart(0)
-				r.awaitSuccessor(rival.Mutex("a"), ctx)
+				r.awaitSuccessor(ctx, rival.Mutex("a"))
 			})
 		})
 	}
@@ -151,7 +151,7 @@ func TestADialThatFailsElsewhereDoesNotPassForAStoppedNode(t *testing.T) {
 						return nil, fmt.Errorf("no credentials: %w", failure)
 					})
 				}
-				r.awaitSuccessor(r.client().Mutex("a"), ctx)
+				r.awaitSuccessor(ctx, r.client().Mutex("a"))
 			})
 		})
 	}
@@ -188,4 +188,14 @@ func TestDoneMarksAndTheCounterAreCopiedToANodeThatLostThem(t *testing.T) {
 			assert.False(r, ran)
 		})
 	}
+}
+
+func TestAHolderOutlastsARivalsAttemptThatIsInTheWayOfItsCopy(t *testing.T) {
+	withOneNode(t, "", func(r *rig, holder *redlock.Client, _ routes) {
+		lease := r.lock(holder.Mutex("a"))
+		r.nodes[0].Flush()
+		require.NoError(r, errorOf(r.nodes[0].Do("SET", "a", "to be rolled back", "PX", 4000)))
+		r.pass(time.Minute)
+		r.unlock(lease)
+	})
 }

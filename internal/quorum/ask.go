@@ -118,12 +118,17 @@ func (a *ask) Receive(reply transport.Reply) {
 	}
 }
 
-// needFor returns what an answer needs to count. Any node may refuse a grant, however young its data.
+// needFor returns what an answer needs to count.
 func (r *Round) needFor(yes bool) trust.Need {
-	if r.grants && !yes {
-		return trust.Need{}
+	switch {
+	case yes || r.need.Age == 0:
+		return r.need
+	case r.grants:
+		return trust.Need{} // Any node may refuse a grant, however young its data.
 	}
-	return r.need
+	// Until a node can grant, it has no rival holder. Its no to a renewal only says that
+	// the copy is not back yet, perhaps because a rival's attempt was in the way.
+	return trust.Need{Age: vote.AgeToGrant(r.group.config.Guard, r.group.config.DriftFactor)}
 }
 
 // count puts an answer into the tally, or leaves it open until its node has been checked.

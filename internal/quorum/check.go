@@ -30,7 +30,9 @@ func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 	// The session comes first: a vote that sees the new view may ask again at once.
 	before := g.view.Load()
 	incarnation := before.With(n.index, reading).Nodes[n.index].Incarnation
-	conn.SetSession(g.session(conn, &reading, incarnation, active || fresh))
+	// Each loading is a moment in which a proxy could change servers unnoticed, so it is done only when needed.
+	load := conn.TakeEvidenceFailure() || fresh || before.Nodes[n.index].Incarnation != incarnation
+	conn.SetSession(g.session(conn, &reading, incarnation, load))
 	g.learn(func(v *trust.View) *trust.View {
 		before = v
 		return v.With(n.index, reading)

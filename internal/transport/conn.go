@@ -2,6 +2,7 @@ package transport
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/gomodule/redigo/redis"
 
@@ -22,12 +23,13 @@ type Conn struct {
 	// lapses. It is nil for a fixed address. Only [Hooks.Check] may read it.
 	ConfirmedUntil *clock.Instant
 
-	raw     redis.Conn
-	address string
-	link    *Link
-	work    chan struct{} // hands the turn to write to the writer goroutine
-	broken  chan struct{}
-	workers sync.WaitGroup
+	raw            redis.Conn
+	address        string
+	link           *Link
+	work           chan struct{} // hands the turn to write to the writer goroutine
+	broken         chan struct{}
+	workers        sync.WaitGroup
+	evidenceFailed atomic.Bool
 
 	mu         sync.Mutex
 	err        error

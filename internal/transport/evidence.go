@@ -24,6 +24,9 @@ func (c *Conn) SetSession(session *Session) {
 	c.session = session
 }
 
+// TakeEvidenceFailure reports whether any evidence has failed since it was last called.
+func (c *Conn) TakeEvidenceFailure() bool { return c.evidenceFailed.Swap(false) }
+
 // script returns the script that runs a command, or nil for a plain command.
 func (s *Session) script(command *Command) *Script {
 	if s.Substitute == nil {
@@ -43,6 +46,7 @@ func (c *Conn) deliverHeld(session *Session, evidence Reply) {
 	incarnation := session.Incarnation
 	if text, _ := evidence.Value.([]byte); string(text) != string(incarnation) {
 		incarnation = ""
+		c.evidenceFailed.Store(true)
 		c.link.Recheck()
 	}
 	for _, held := range c.held {
