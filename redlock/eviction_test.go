@@ -95,3 +95,45 @@ func TestEntriesOfLocksThatExpireGoAwayByThemselves(t *testing.T) {
 		assert.Zero(r, r.tableSize())
 	})
 }
+
+func TestAnIdleClientsBareSetDoesNotReplaceAnEvictedLock(t *testing.T) {
+	for name, locker := range map[string]func(*redlock.Client) *redlock.Locker{
+		"mutex":  func(c *redlock.Client) *redlock.Locker { return c.Mutex("a") },
+		"reader": func(c *redlock.Client) *redlock.Locker { return c.RWMutex("a").Reader() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withOneNode(t, "", func(r *rig, idler *redlock.Client, _ routes) {
+				r.nodes[0].SetEvictionPolicy("volatile-lru")
+				lease, err := r.client().Mutex("a").Lock(r.within(20 * time.Second))
+				require.NoError(r, err)
+				r.pass(time.Second)
+				evictVolatile(r.nodes[0])
+				assertOnly(r.T, r.try(locker(idler)), redlock.ErrTaken)
+				r.pass(10 * time.Second)
+				r.unlock(lease)
+			})
+		})
+	}
+}
+
+func TestADoneMarkFromBeforeANodeBeganToEvictSurvives(t *testing.T) {
+	withOneNode(t, "", func(r *rig, c *redlock.Client, _ routes) {
+		require.NoError(r, errorOf(c.OncePer(r.Context(), "job", time.Hour, idle)))
+		r.nodes[0].SetEvictionPolicy("volatile-lru")
+		r.pass(2 * time.Minute)
+		evictVolatile(r.nodes[0])
+		ran, err := c.OncePer(r.Context(), "job", time.Hour, idle)
+		require.NoError(r, err)
+		assert.False(r, ran)
+	})
+}
+
+func TestListShowsAnEvictedLock(t *testing.T) {
+	withOneNode(t, "volatile-lru", func(r *rig, c *redlock.Client, _ routes) {
+		r.lock(c.Mutex("a"))
+		evictVolatile(r.nodes[0])
+		locks, err := c.List(r.Context(), "")
+		require.NoError(r, err)
+		assert.Len(r, locks, 1)
+	})
+}

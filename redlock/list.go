@@ -10,7 +10,6 @@ import (
 
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
-	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -77,7 +76,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 }
 
 func (c *Client) scan(ctx context.Context, node int, prefix string) (locks []string, err error) {
-	for keys, err := range c.group.Scan(ctx, node, func(cursor string) *transport.Command { return store.Scan(prefix, cursor) }) {
+	for keys, err := range c.group.Scan(ctx, node, store.PrefixPattern(prefix)) {
 		if err != nil {
 			return nil, err
 		}

@@ -199,3 +199,28 @@ func TestAHolderOutlastsARivalsAttemptThatIsInTheWayOfItsCopy(t *testing.T) {
 		r.unlock(lease)
 	})
 }
+
+func TestAJobRunsInAShortLivedProcessWithANewList(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		for _, node := range everyNode {
+			r.restart(node)
+			r.pass(15 * time.Second)
+		}
+		require.NoError(r, errorOf(c.OncePer(r.Context(), "done", time.Hour, idle)))
+		r.pass(time.Minute)
+		for name, want := range map[string]bool{"done": false, "new": true} {
+			process := r.clientOf(r.pools[:4])
+			ran, err := process.OncePer(r.Context(), name, time.Hour, idle)
+			require.NoError(r, err)
+			assert.Equal(r, want, ran)
+			require.NoError(r, process.Close())
+		}
+	})
+}
+
+func TestAJobRunsThoughANodeHasBeenSilentSinceTheFirstUse(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.freeze(4)
+		require.NoError(r, errorOf(r.client().OncePer(r.within(time.Minute), "job", time.Hour, idle)))
+	})
+}

@@ -73,6 +73,7 @@ func checkJob(period time.Duration, job func(context.Context) error) error {
 func (l *Locker) markDone(ctx context.Context, start int64, period time.Duration) (latest int64, err error) {
 	// The mark outlives its period by enough for a host whose clock is behind.
 	c, life := l.client, period+max(period, time.Minute)
+	c.group.AwaitMarks(ctx)
 	round := c.group.AskMarks(l.claim.MarkDone(start, life)).Wait(ctx)
 	if round.Outcome != vote.Won {
 		return 0, c.failure(ctx, round, l.fail(ErrNoQuorum, round.Shortfall()))

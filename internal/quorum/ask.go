@@ -149,6 +149,7 @@ func (r *Round) count(a *ask, now clock.Instant) {
 			}
 		}
 	case outcome.objection != nil:
+		a.answered = !errors.Is(outcome.objection, trust.ErrRestoring) // The marks that come later are not in this answer.
 		r.Tally.Failed |= node
 	case a.yes || r.excused&node != 0:
 		r.Tally.Yes |= node

@@ -57,8 +57,8 @@ func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 // session returns how to talk to a node that has just been read. load sends its script for evidence.
 func (g *Group) session(conn *transport.Conn, r *trust.Reading, incarnation transport.Incarnation, load bool) *transport.Session {
 	session := &transport.Session{Incarnation: incarnation}
-	if r.Evicting() {
-		store.KeepTable(session, g.config.Prefix, g.config.AllowEviction)
+	if r.Evicting() && !g.config.AllowEviction {
+		session.Set = store.SetWithTable()
 	}
 	if incarnation != "" && !g.config.NoGuard {
 		var loader *transport.Command

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/clock"
+	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
@@ -38,7 +39,7 @@ type node struct {
 
 func newNode(g *Group, index int, endpoint *transport.Endpoint) *node {
 	n := &node{group: g, index: index, address: endpoint.String()}
-	n.link = transport.NewLink(endpoint, g.config.Clock, transport.Hooks{Check: n.check, Changed: n.changed})
+	n.link = transport.NewLink(endpoint, g.config.Clock, transport.Hooks{SharedKey: store.TableKey(g.config.Prefix), Check: n.check, Changed: n.changed})
 	n.disconnected.Store(&errNoAnswer)
 	n.markLate(g.now())
 	return n

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"iter"
-	"slices"
 	"time"
 
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/transport"
+	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -24,11 +24,11 @@ const (
 // done marks of the others. After any failure it is called again.
 func (n *node) restore() {
 	g, view := n.group, n.group.view.Load()
-	others := view.Majority.All() &^ vote.Of(n.index)
-	sources := others & g.those(func(other *node) bool { return other.disconnected.Load() == nil }) &^ view.Excluded
-	// Each mark was on a quorum. A node that is silent may be the only one left with it.
-	unread := others &^ sources &^ view.Excluded &^ g.those(func(other *node) bool { return transport.NotRunning(other.link.Err()) })
-	complete := unread == 0 || view.Majority.Wins(sources&^view.Restoring)
+	sources := g.connected() &^ view.Excluded
+	complete := n.hasEveryMarkAmong(sources, view)
+	if !view.Nodes[n.index].Evicting() {
+		sources &^= vote.Of(n.index) // Otherwise, reading its own marks enters them in its table.
+	}
 
 	claim, value := store.CopyClaim(g.config.Prefix), rand.Text()
 	if taken, _ := n.do(claim.Take(value, copyClaimLife, store.Last)); !taken.Yes {
@@ -39,7 +39,7 @@ func (n *node) restore() {
 	for i := range sources.Nodes() {
 		err := n.copyCounter(g.nodes[i], claim)
 		if err == nil && complete {
-			err = n.copyMarks(g.nodes[i], view.Nodes[i].Evicting())
+			err = n.copyMarks(g.nodes[i])
 		}
 		if err != nil {
 			return
@@ -48,6 +48,37 @@ func (n *node) restore() {
 	if complete {
 		n.link.Do(g.life, store.SetRestored(g.config.Prefix, view.List, string(view.Nodes[n.index].Incarnation)))
 		n.link.Recheck()
+	}
+}
+
+func (g *Group) connected() vote.Set {
+	return g.those(func(n *node) bool { return n.disconnected.Load() == nil })
+}
+
+// hasEveryMarkAmong reports whether these nodes have every mark that the node can hope
+// for. Each mark was on a quorum, and a node that is silent may be the only one left with it.
+func (n *node) hasEveryMarkAmong(sources vote.Set, view *trust.View) bool {
+	g := n.group
+	unread := view.Majority.All() &^ sources &^ view.Excluded &^ g.those(func(other *node) bool { return transport.NotRunning(other.link.Err()) })
+	if unread == 0 || view.Majority.Wins(sources&^view.Restoring) {
+		return true
+	}
+	// A quorum that is new, or has lost its data at once, waits for the rest only until it votes.
+	failing := g.those(func(other *node) bool { return other.link.Err() != nil })
+	guarded := view.Waits(n.index, trust.Need{Age: g.config.Guard}, g.config.Clock.Now())
+	return view.Majority.Wins(sources&view.Restoring) && unread&^failing == 0 && !guarded
+}
+
+// AwaitMarks waits a while for copying that a vote on done marks would fail without.
+func (g *Group) AwaitMarks(ctx context.Context) {
+	ready := func() bool {
+		view := g.view.Load()
+		return view.Restoring == 0 || view.Voters.Wins(g.connected()&^view.Excluded&^view.Restoring)
+	}
+	if !ready() {
+		ctx, cancel := timing.WithTimeout(ctx, g.config.Clock, 2*copyClaimLife, errNoAnswer)
+		defer cancel()
+		g.await(ctx, ready)
 	}
 }
 
@@ -64,16 +95,13 @@ func (n *node) copyCounter(from *node, claim store.Claim) error {
 	return err
 }
 
-func (n *node) copyMarks(from *node, evicting bool) error {
-	for _, inTable := range slices.Compact([]bool{false, evicting}) {
-		scan := func(cursor string) *transport.Command { return store.ScanMarks(n.group.config.Prefix, cursor, inTable) }
-		for page, err := range n.group.Scan(n.group.life, from.index, scan) {
-			if err == nil {
-				err = n.copyPage(from, slices.DeleteFunc(page, func(text string) bool { return !store.IsMark(text) }))
-			}
-			if err != nil {
-				return err
-			}
+func (n *node) copyMarks(from *node) error {
+	for keys, err := range n.group.Scan(n.group.life, from.index, store.MarksPattern(n.group.config.Prefix)) {
+		if err == nil {
+			err = n.copyPage(from, keys)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -103,16 +131,4 @@ func (n *node) copyPage(from *node, keys []string) error {
 		}
 	}
 	return nil
-}
-
-// Scan yields the pages of a scan of one node, and stops after an error.
-func (g *Group) Scan(ctx context.Context, node int, command func(cursor string) *transport.Command) iter.Seq2[[]string, error] {
-	return func(yield func([]string, error) bool) {
-		for cursor := "0"; ; {
-			page, next, err := store.ReadPage(g.nodes[node].link.Do(ctx, command(cursor)))
-			if cursor = next; !yield(page, err) || err != nil || cursor == "0" {
-				return
-			}
-		}
-	}
 }

@@ -39,7 +39,7 @@ func (g *Group) markActive(now moment) {
 	if last != 0 && now-last < activityStep {
 		return
 	}
-	if g.lastVote.Store(int64(now)); last == 0 || now-last >= activeFor {
+	if g.lastVote.Store(int64(now)); last == 0 || g.now()-last >= activeFor {
 		g.announce()
 	}
 }
@@ -52,7 +52,9 @@ func (g *Group) active(now moment) bool {
 // A watch is when a node was last asked for each kind of look.
 type watch struct {
 	evidence, check, address, restore moment
-	following, restoring              atomic.Bool
+	// sources were connected at the last try to restore the node.
+	sources              vote.Set
+	following, restoring atomic.Bool
 }
 
 // watch looks at each node when that is due, until the group closes.
@@ -111,8 +113,8 @@ func (n *node) look(w *watch, now moment, active bool) (next moment) {
 	if view.Nodes[n.index].ConfirmedUntil == nil && due(&w.address, addresses) {
 		g.runOne(&w.following, n.followAddress)
 	}
-	if view.Founded && view.Restoring.Has(n.index) && (w.restore == 0 || due(&w.restore, restorePause)) {
-		w.restore, next = now, min(next, now+restorePause)
+	if view.Founded && view.Restoring.Has(n.index) && (w.sources != g.connected() || due(&w.restore, restorePause)) {
+		w.restore, w.sources, next = now, g.connected(), min(next, now+restorePause)
 		g.runOne(&w.restoring, n.restore)
 	}
 	return next

@@ -43,5 +43,5 @@ func TestOnlyASemaphoreHasPermits(t *testing.T) {
 }
 
 func TestAScanTakesItsPrefixLiterally(t *testing.T) {
-	assert.Contains(t, Scan(`a*?[b]\`, "0").Args, `a\*\?\[b]\\*`)
+	assert.Contains(t, Scan(PrefixPattern(`a*?[b]\`), "0").Args, `a\*\?\[b]\\*`)
 }

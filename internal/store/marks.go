@@ -1,7 +1,6 @@
 package store
 
 import (
-	"strings"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -21,22 +20,13 @@ func (c Claim) MarkDone(start int64, life time.Duration) Question {
 	return RaiseMark(c.keys[0].(string)+doneSuffix, start, life)
 }
 
-// RaiseMark is [Claim.MarkDone] for a key from [ScanMarks].
+// RaiseMark is [Claim.MarkDone] for a key from [MarksPattern].
 func RaiseMark(key string, start int64, life time.Duration) Question {
 	return Question{Command: transport.Command{Script: doneScript, Keys: redis.Args{key}, Args: redis.Args{start, life.Milliseconds()}}, counter: true}
 }
 
-// ScanMarks asks for a page of the done marks' keys; see [ReadPage]. An evicted mark is only in the table.
-func ScanMarks(prefix, cursor string, inTable bool) *transport.Command {
-	command := scan(globEscaper.Replace(prefix)+"*"+doneSuffix, cursor)
-	if inTable {
-		command.Name, command.Keys = "HSCAN", redis.Args{tableKey(prefix)}
-	}
-	return command
-}
-
-// IsMark tells the keys on a page of [ScanMarks] from the table's values.
-func IsMark(text string) bool { return strings.HasSuffix(text, doneSuffix) }
+// MarksPattern matches the keys of the done marks.
+func MarksPattern(prefix string) string { return PrefixPattern(prefix) + doneSuffix }
 
 // Life asks for how many ms a key has left.
 func Life(key string) *transport.Command {

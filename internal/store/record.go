@@ -23,7 +23,8 @@ const (
 
 func recordKey(prefix string) string { return prefix + Marker + "node" }
 
-func tableKey(prefix string) string { return prefix + Marker + "table" }
+// TableKey returns the key of the table on a node that may evict.
+func TableKey(prefix string) string { return prefix + Marker + "table" }
 
 // A Founding lists the servers that a set of nodes first ran on.
 type Founding struct {
@@ -93,7 +94,7 @@ func UpdateRecord(prefix, list string, founding *Founding, note *Note) Question 
 	if note != nil {
 		args[3], args[4] = fmt.Sprint(note.List, " ", note.Size, " ", note.Guard.Milliseconds()), note.Life.Milliseconds()
 	}
-	keys := redis.Args{recordKey(prefix), tableKey(prefix)}
+	keys := redis.Args{recordKey(prefix)}
 	return Question{Command: transport.Command{Script: recordScript, Keys: keys, Args: args}, numbers: 1, texts: 2}
 }
 
@@ -101,7 +102,7 @@ func UpdateRecord(prefix, list string, founding *Founding, note *Note) Question 
 // means that someone else has.
 func StartGeneration(prefix, oldID string, next Generation) Question {
 	return Question{Command: transport.Command{
-		Script: generationScript, Keys: redis.Args{recordKey(prefix), tableKey(prefix)},
+		Script: generationScript, Keys: redis.Args{recordKey(prefix)},
 		Args: redis.Args{oldID, next.ID, next.RunID, next.Replid2, string(next.Cause), next.Evicting},
 	}}
 }

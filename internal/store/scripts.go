@@ -21,13 +21,9 @@ func lua(names ...string) (text string) {
 	return text
 }
 
-// withTable has the form that each script takes on a node that may evict.
-var withTable = map[*transport.Script]*transport.Script{}
-
+// newScript returns a script that keeps the table, where there is one. It must get [TableKey] after its other keys.
 func newScript(body string) *transport.Script {
-	script := transport.NewScript(lua("time", "no_table") + body)
-	withTable[script] = transport.NewScript(lua("time", "table") + body)
-	return script
+	return transport.NewScript(lua("time", "table") + body)
 }
 
 var (
@@ -43,23 +39,14 @@ var (
 	filterScript  = newScript(lua("claim", "filter"))
 	doneScript    = newScript(lua("done"))
 
-	setScript        = transport.NewScript(lua("time", "table", "set"))
-	recordScript     = transport.NewScript(lua("time", "table", "record"))
-	generationScript = transport.NewScript(lua("time", "generation"))
+	setScript        = newScript(lua("set"))
+	recordScript     = newScript(lua("record"))
+	generationScript = newScript(lua("generation"))
 	evidenceLua      = lua("evidence")
 )
 
-// KeepTable has a session's commands keep the table, as they must on a node that may
-// evict. With bareSet, a plain grant is left out of it.
-func KeepTable(session *transport.Session, prefix string, bareSet bool) {
-	session.SharedKey = tableKey(prefix)
-	session.Substitute = func(command *transport.Command) *transport.Script {
-		if command.Name == "SET" && !bareSet {
-			return setScript
-		}
-		return withTable[command.Script]
-	}
-}
+// SetWithTable returns the script that takes the place of a plain SET on a node that may evict.
+func SetWithTable() *transport.Script { return setScript }
 
 // Evidence returns the command that reads a node's generation, and the one that must
 // have run before it. The script is the server process's own, so that another server
@@ -67,7 +54,7 @@ func KeepTable(session *transport.Session, prefix string, bareSet bool) {
 func Evidence(prefix, runID string, evicting bool) (read, load *transport.Command) {
 	keys := redis.Args{1, recordKey(prefix)}
 	if evicting {
-		keys = redis.Args{2, recordKey(prefix), tableKey(prefix)}
+		keys = redis.Args{2, recordKey(prefix), TableKey(prefix)}
 	}
 	script := transport.NewScript(fmt.Sprintf("%s-- %x", evidenceLua, runID))
 	return &transport.Command{Name: "EVALSHA", Args: append(redis.Args{script.Hash()}, keys...)},

@@ -101,13 +101,17 @@ func WakeChannel(prefix, client string) string { return prefix + Marker + "wake:
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
-// Scan asks for a page of the keys with a prefix. The first cursor is "0".
-func Scan(prefix, cursor string) *transport.Command {
-	return scan(globEscaper.Replace(prefix)+"*", cursor)
+// PrefixPattern matches the keys that start with this text.
+func PrefixPattern(prefix string) string { return globEscaper.Replace(prefix) + "*" }
+
+// Scan asks for a page of the keys that match. The first cursor is "0".
+func Scan(pattern, cursor string) *transport.Command {
+	return &transport.Command{Name: "SCAN", Args: redis.Args{cursor, "MATCH", pattern, "COUNT", 1000}}
 }
 
-func scan(pattern, cursor string) *transport.Command {
-	return &transport.Command{Name: "SCAN", Args: redis.Args{cursor, "MATCH", pattern, "COUNT", 1000}}
+// ScanTable is [Scan] for the table, which has the evicted keys too. A page has each key, then its entry.
+func ScanTable(prefix, pattern, cursor string) *transport.Command {
+	return &transport.Command{Name: "HSCAN", Keys: redis.Args{TableKey(prefix)}, Args: Scan(pattern, cursor).Args}
 }
 
 // ReadPage decodes a reply to [Scan]. The last cursor is "0".

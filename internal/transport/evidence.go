@@ -1,7 +1,5 @@
 package transport
 
-import "cmp"
-
 // An Incarnation names one life of a server's data. Each loss of data starts a new one.
 type Incarnation string
 
@@ -11,10 +9,8 @@ type Session struct {
 	// Evidence, unless it is nil, asks for the server's incarnation. It ends each
 	// batch that has a request for evidence, and so vouches for all of them.
 	Evidence *Command
-	// Substitute, unless it is nil, may return a script to run in place of a command,
-	// with the same arguments and reply. That script gets SharedKey after all its calls' keys.
-	Substitute func(*Command) *Script
-	SharedKey  any
+	// Set, unless it is nil, runs in place of the command SET, with the same arguments and reply.
+	Set *Script
 }
 
 // SetSession applies to all that is written from now on.
@@ -29,10 +25,10 @@ func (c *Conn) TakeEvidenceFailure() bool { return c.evidenceFailed.Swap(false) 
 
 // script returns the script that runs a command, or nil for a plain command.
 func (s *Session) script(command *Command) *Script {
-	if s.Substitute == nil {
-		return command.Script
+	if command.Name == "SET" {
+		return s.Set
 	}
-	return cmp.Or(s.Substitute(command), command.Script)
+	return command.Script
 }
 
 // A heldReply waits for the evidence at the end of its batch.

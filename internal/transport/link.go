@@ -19,8 +19,10 @@ const (
 	minRetryPause, maxRetryPause = 50 * time.Millisecond, time.Second
 )
 
-// Hooks are called one at a time, on the link's own goroutine.
+// Hooks are what a link needs of its owner. The functions are called one at a time, on the link's own goroutine.
 type Hooks struct {
+	// SharedKey, unless it is nil, is given to every script after its calls' keys.
+	SharedKey any
 	// Check vets a new connection before anything else is sent on it, and again
 	// after each [Link.Recheck]. An error drops the connection.
 	Check func(context.Context, *Conn) error

@@ -140,8 +140,8 @@ func (c *Conn) writeCommand(calls []call) error {
 	for _, call := range calls {
 		args = append(args, call.Command.Keys...)
 	}
-	if script != calls[0].Command.Script {
-		args = append(args, calls[0].session.SharedKey)
+	if key := c.link.hooks.SharedKey; script != nil && key != nil {
+		args = append(args, key)
 	}
 	if script != nil {
 		args[1] = len(args) - 2

@@ -158,9 +158,10 @@ func (v View) withFounding(seen *store.Founding) *View {
 	v.founders = v.those(func(n *Node) bool {
 		return v.Founding != nil && slices.Contains(v.Founding.Generations, string(n.Incarnation))
 	})
-	// A node that is alone has nobody to get marks from.
 	v.Restoring = ^v.founders & v.those(func(n *Node) bool {
-		return len(v.Nodes) > 1 && !v.policy.NoGuard && n.Excluded == nil && n.Incarnation != "" && n.Record.Restored[v.List] != string(n.Incarnation)
+		// A node that is alone has nobody to get marks from, but its own may be older than its table.
+		g := n.Record.Generation
+		return (len(v.Nodes) > 1 || g.Evicting && g.Cause == store.PolicyChanged) && !v.policy.NoGuard && n.Excluded == nil && n.Incarnation != "" && n.Record.Restored[v.List] != string(n.Incarnation)
 	})
 	return &v
 }

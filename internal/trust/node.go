@@ -45,10 +45,12 @@ func (n Need) Evidence() bool { return n != Need{} }
 // ErrUnverified is an answer that did not come with the incarnation that was checked.
 var ErrUnverified = errors.New("may have lost its data during the vote")
 
+// ErrRestoring is an answer about done marks from a node that may lack some.
+var ErrRestoring = errors.New("may lack done marks; they are copied to it once a quorum of the other nodes, or all that run, can be read")
+
 var (
 	errUnconfirmed = errors.New("a majority of its Sentinels has not confirmed it as the master lately")
 	errUnrecorded  = errors.New("has lost its data, and that is not recorded yet")
-	errRestoring   = errors.New("may lack done marks; they are copied to it once a quorum of the other nodes, or all that run, can be read")
 )
 
 // Guarded is why a node does not vote yet.
@@ -87,7 +89,7 @@ func (v *View) Objection(node int, need Need, start, now clock.Instant) error {
 	case n.Incarnation == "":
 		return cmp.Or(n.Record.Unstored, errUnrecorded)
 	case need.Marks && v.Restoring.Has(node):
-		return errRestoring
+		return ErrRestoring
 	}
 	forData, forList := v.waits(node, need, start)
 	switch {

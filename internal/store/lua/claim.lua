@@ -15,7 +15,7 @@ local function each_call(extra_keys, extra_args, run)
   local replies, first = {}, 1
   for a = 1, #ARGV, 3 + extra_args do
     local last = first + 2 * ARGV[a] - 2
-    for k = first, last, 2 do restore(KEYS[k]) end
+    for k = first, last, 2 do restore(KEYS[k], ARGV[a + 2]) end
     if extra_keys > 0 then restore(KEYS[last + 2]) end
     replies[#replies + 1] = run(first, last, unpack(ARGV, a + 1, a + 2 + extra_args))
     first = last + 2 + extra_keys

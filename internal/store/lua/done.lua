@@ -7,10 +7,8 @@ for call = 1, #ARGV / 2 do
   restore(key)
   local mark = redis.call('GET', key) or '0'
   if #mark > 15 or not mark:find('^%d+$') then error('the done mark holds a foreign value') end
-  if tonumber(start) > tonumber(mark) then
-    redis.call('SET', key, start, 'PX', life)
-    changed(key)
-  end
+  if tonumber(start) > tonumber(mark) then redis.call('SET', key, start, 'PX', life) end
+  changed(key) -- Even a mark that is only read: it may be older than the table.
   replies[call] = tonumber(mark)
 end
 return replies

@@ -17,8 +17,6 @@ local replies = each_call(1, 1, function(first, last, kind, value, proposal)
   if counters[key] > before then raised[key] = proposal end
   return holds_all(first, last, kind, value) and before or -1 - before
 end)
-for key, proposal in pairs(raised) do
-  redis.call('SET', key, proposal)
-  changed(key)
-end
+for key, proposal in pairs(raised) do redis.call('SET', key, proposal) end
+for key in pairs(counters) do changed(key) end
 return replies

@@ -2,10 +2,13 @@
 -- A call is a lock, its queue, and the value. `load_serve` gives queue.lua's serve.
 
 local locks, queues, freed, replies = {}, {}, {}, {}
-for call = 1, #ARGV do locks[call], queues[call] = KEYS[2 * call - 1], KEYS[2 * call] end
+for call = 1, #ARGV do
+  locks[call], queues[call] = KEYS[2 * call - 1], KEYS[2 * call]
+  if KEPT then restore(locks[call], ARGV[call]) end
+end
 
 for call, value in ipairs(redis.call('MGET', unpack(locks))) do
-  replies[call] = (value == ARGV[call] or restore(locks[call]) == ARGV[call]) and 1 or 0
+  replies[call] = value == ARGV[call] and 1 or 0
   if replies[call] == 1 then freed[#freed + 1] = locks[call] end
 end
 if not freed[1] then return replies end

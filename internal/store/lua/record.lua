@@ -41,7 +41,7 @@ end
 for i = 1, #changes, 2 do record[changes[i]] = changes[i + 1] end
 
 local reply = { 1, now(), refusal, '' }
-if record.evicting == '1' then
+if KEPT then
   reply[4] = redis.call('HGET', TABLE, '~redlock:generation') or ''
   -- Without grants nothing else would sweep. A replica refuses.
   pcall(function()

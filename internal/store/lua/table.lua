@@ -2,6 +2,8 @@
 -- expiry. An entry is "deadline value", and a deadline of 0 is never.
 
 local TABLE = KEYS[#KEYS]
+-- Each script looks for itself: its client may have checked the node before it began to evict.
+local KEPT = redis.call('EXISTS', TABLE) == 1
 -- Readers and permits are not entered one by one. This keeps everyone out in their place.
 local EVICTED = 'rl1:evicted'
 
@@ -11,20 +13,20 @@ local function parse(entry)
   return deadline and deadline ~= '0' and deadline - now() or nil, value
 end
 
--- Puts back a key that is missing before its deadline, and then returns its value.
-local function restore(key)
-  local entry = redis.call('HGET', TABLE, key)
+-- Puts back a key that is missing before its deadline. If the key has the caller's own
+-- value and the entry another, a bare SET has taken the place of an evicted lock.
+local function restore(key, own)
+  local entry = KEPT and redis.call('HGET', TABLE, key)
   if not entry then return end
   local life, value = parse(entry)
   local there = redis.pcall('GET', key)
-  if life and life <= 0 or there and there ~= RESERVED then return end
+  if life and life <= 0 or there == value or there and there ~= RESERVED and there ~= own then return end
   redis.call('DEL', key) -- After this first write, a node that is out of memory lets the others pass.
   if life then redis.call('SET', key, value, 'PX', whole(life)) else redis.call('SET', key, value) end
-  return value
 end
 
 local function forget(...)
-  redis.call('HDEL', TABLE, ...)
+  if KEPT then redis.call('HDEL', TABLE, ...) end
 end
 
 -- Looks at some entries, and returns how many it removed because they have expired.
@@ -39,6 +41,7 @@ end
 
 -- Follows each write to a key.
 local function changed(key)
+  if not KEPT then return end
   forget(key)
   local life = redis.call('PTTL', key)
   if life == -2 then return end
