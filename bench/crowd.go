@@ -17,6 +17,9 @@ func crowd(b *bench) error {
 	if err != nil {
 		return err
 	}
+	if err := prime(fleet); err != nil {
+		return err
+	}
 	name := func(size int) string { return "go-redlock, " + plural(size, "goroutine") }
 	var crowds []trial
 	for _, size := range []int{10, 1000, 10_000} {

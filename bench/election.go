@@ -15,6 +15,9 @@ func election(b *bench) error {
 	if err != nil {
 		return err
 	}
+	if err := prime(fleet); err != nil {
+		return err
+	}
 	trialOf := func(name string, dies bool) trial {
 		return trial{name, func() (sample, error) {
 			return drive(1, b.round, func(ctx context.Context, _ int) (time.Duration, error) {

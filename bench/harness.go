@@ -66,6 +66,15 @@ func (b *bench) fleet(size int, options ...servers.Option) (servers.Fleet, error
 	return fleet, err
 }
 
+// prime makes the first use of some nodes, which takes a second, for a suite that has no warm-up.
+func prime(fleet servers.Fleet) error {
+	_, err := withClients(sequential, fleet.Addrs(), 1, func(clients []client) (sample, error) {
+		s := drive(1, 0, clients[0].cycle)
+		return s, s.failure
+	})
+	return err
+}
+
 // levels returns the numbers of goroutines to try.
 func (b *bench) levels(usual ...int) []int {
 	if b.goroutines > 0 {

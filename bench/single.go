@@ -2,30 +2,56 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bsm/redislock"
 	"github.com/redis/rueidis/rueidislock"
+
+	"github.com/goredlock/go-redlock/integration/servers"
 )
 
-var singleNodePeers = []contender{{"bsm/redislock", openRedislock}, {"rueidislock", openRueidislock}}
+var (
+	onCache         = ours("go-redlock, node may evict", lockMutex)
+	bsmRedislock    = contender{"bsm/redislock", openRedislock}
+	singleNodePeers = []contender{bsmRedislock, {"rueidislock", openRueidislock}}
+)
 
 func single(b *bench) error {
 	fleet, err := b.fleet(1)
 	if err != nil {
 		return err
 	}
+	cache, err := b.fleet(1, servers.WithArgs("--maxmemory", "1gb", "--maxmemory-policy", "volatile-lru"))
+	if err != nil {
+		return err
+	}
+	b.say("The node that may evict has a memory limit and volatile-lru, and is not full.")
 	for _, workers := range b.levels(1, 256) {
 		title := plural(workers, "goroutine")
-		all, err := b.alternate(title, b.cycles(fleet, workers, append([]contender{sequential, floorSequential}, singleNodePeers...)...))
+		all, err := b.alternate(title, slices.Concat(
+			b.cycles(fleet, workers, sequential),
+			b.cycles(cache, workers, onCache),
+			b.cycles(fleet, workers, floorSequential),
+			b.cycles(fleet, workers, singleNodePeers...)))
 		if err != nil {
 			return err
 		}
 		b.results(title, all, rateColumn, latencyColumn("p50", 0.5), column{"allocations", count, result.allocs}, errorsColumn)
-		for _, peer := range singleNodePeers {
-			b.atLeast(title+": rate ÷ "+peer.name+"'s", all.named(sequential.name).rate()/all.named(peer.name).rate(), 1, times)
-		}
+		singleTargets(b, workers, all)
 	}
 	return nil
+}
+
+func singleTargets(b *bench, workers int, all results) {
+	title := plural(workers, "goroutine") + ": "
+	ratio := func(one, other contender) float64 { return all.named(one.name).rate() / all.named(other.name).rate() }
+	for _, peer := range singleNodePeers {
+		b.atLeast(title+"rate ÷ "+peer.name+"'s", ratio(sequential, peer), 1, times)
+	}
+	b.atLeast(title+"rate on a node that may evict ÷ on one that does not", ratio(onCache, sequential), 0.5, times)
+	if workers == 256 {
+		b.atLeast(title+"rate on a node that may evict ÷ "+bsmRedislock.name+"'s", ratio(onCache, bsmRedislock), 1, times)
+	}
 }
 
 func openRedislock(nodes []string) (client, error) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
 )
+
+const noGuardVariable = "REDLOCK_UNSAFE_NO_GUARD"
 
 var errNoNodes = errors.New("no nodes are named; use --nodes host1:6379,host2:6379,host3:6379, --nodes-file or REDLOCK_NODES")
 
@@ -29,6 +32,7 @@ type connection struct {
 	keyFile            string
 	prefix             string
 	guardTime          duration
+	noGuard            bool
 	allowEviction      bool
 	allowUnknownUptime bool
 	changed            func(flag string) bool
@@ -46,8 +50,10 @@ func (c *connection) addFlags(root *cobra.Command) {
 	flags.StringVar(&c.certFile, "tls-cert", "", "use TLS, and present the certificate in `FILE`")
 	flags.StringVar(&c.keyFile, "tls-key", "", "the certificate's key `FILE`, if it has its own")
 	flags.StringVar(&c.prefix, "prefix", "", "put `TEXT` before every key ($REDLOCK_PREFIX)")
-	flags.Var(&c.guardTime, "guard-time", "how long a restarted node has no vote (default 30s)")
-	flags.BoolVar(&c.allowEviction, "unsafe-allow-eviction", false, "count nodes that may evict locks")
+	c.guardTime = duration(redlock.DefaultGuardTime)
+	flags.Var(&c.guardTime, "guard-time", fmt.Sprintf("how long a node that lost data has no vote, at least %v", redlock.MinGuardTime))
+	flags.BoolVar(&c.noGuard, "unsafe-no-guard", false, "count nodes that have just lost data ($"+noGuardVariable+")")
+	flags.BoolVar(&c.allowEviction, "unsafe-allow-eviction", false, "do not protect locks from eviction")
 	flags.BoolVar(&c.allowUnknownUptime, "unsafe-allow-unknown-uptime", false, "count nodes whose restarts cannot be seen")
 	root.MarkFlagsMutuallyExclusive("nodes", "nodes-file")
 }
@@ -70,9 +76,13 @@ func (c *connection) open(options ...redlock.Option) (*redlock.Client, error) {
 	if err != nil {
 		return nil, exitError{exitUsage, err}
 	}
-	options = append(options, redlock.WithPrefix(c.setting("prefix", c.prefix, "REDLOCK_PREFIX")))
-	if c.changed("guard-time") {
-		options = append(options, redlock.WithGuardTime(time.Duration(c.guardTime)))
+	unguarded, err := c.unguarded()
+	if err != nil {
+		return nil, err
+	}
+	options = append(options, redlock.WithPrefix(c.setting("prefix", c.prefix, "REDLOCK_PREFIX")), redlock.WithGuardTime(c.guard()))
+	if unguarded {
+		options = append(options, redlock.UnsafeNoGuard())
 	}
 	if c.allowEviction {
 		options = append(options, redlock.UnsafeAllowEviction())
@@ -81,6 +91,20 @@ func (c *connection) open(options ...redlock.Option) (*redlock.Client, error) {
 		options = append(options, redlock.UnsafeAllowUnknownUptime())
 	}
 	return redlock.New(pools, options...)
+}
+
+// guard returns the guard time that the library will use.
+func (c *connection) guard() time.Duration {
+	return max(time.Duration(c.guardTime), redlock.MinGuardTime)
+}
+
+func (c *connection) unguarded() (bool, error) {
+	text := c.setting("unsafe-no-guard", strconv.FormatBool(c.noGuard), noGuardVariable)
+	unguarded, err := strconv.ParseBool(cmp.Or(text, "false"))
+	if err != nil {
+		return false, usagef("%s must be 1, true, 0 or false", noGuardVariable)
+	}
+	return unguarded, nil
 }
 
 // setting prefers a flag to its variable, even if the flag is empty.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,9 +31,11 @@ func newDoctor(nodes *connection) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check each node, and say how many more may fail",
 		Long: `Check each node: whether it votes, and if not, why and what to do about it.
+It also shows which nodes may evict keys, and whether clients that are active
+under the prefix use another list of nodes or another guard time.
 
 Exit status:
-  0    there is a quorum; with --wait, every node votes
+  0    there is a quorum; with --wait, every node votes and has its done marks
   1    --timeout passed with a quorum, but not with every node
   69   there is no quorum`,
 		Example: `  redlock doctor
@@ -49,7 +53,7 @@ Exit status:
 			return nodes.with(cmd, r.run)
 		}),
 	}
-	cmd.Flags().BoolVar(&r.wait, "wait", false, "wait until every node votes")
+	cmd.Flags().BoolVar(&r.wait, "wait", false, "wait until every node votes, and has its done marks")
 	cmd.Flags().Var((*duration)(&r.timeout), "timeout", "with --wait, give up after this long")
 	addJSONFlag(cmd, &r.asJSON)
 	return cmd
@@ -74,6 +78,8 @@ func (r *doctorRequest) run(ctx context.Context, client *redlock.Client) error {
 		return exitError{status: exitNoQuorum}
 	case r.wait && voting(health) < len(health.Nodes):
 		return exitError{exitFailure, fmt.Errorf("not every node votes after %v", r.timeout)}
+	case r.wait && !recovered(health):
+		return exitError{exitFailure, fmt.Errorf("done marks are still being copied after %v", r.timeout)}
 	}
 	return nil
 }
@@ -82,43 +88,67 @@ func (r *doctorRequest) examine(ctx context.Context, client *redlock.Client) (re
 	start := time.Now()
 	// A reason's text counts down, so only a change in its kind is news.
 	type news struct {
-		address     string
-		onlyWaiting bool
+		address            string
+		votes, onlyWaiting bool
 	}
 	told := map[news]bool{}
 	for {
 		health, err := client.Health(ctx)
-		if err != nil || !r.wait || voting(health) == len(health.Nodes) || r.timeout > 0 && time.Since(start) >= r.timeout {
+		if err != nil || !r.wait || recovered(health) || r.timeout > 0 && time.Since(start) >= r.timeout {
 			return health, err
 		}
 		for _, node := range health.Nodes {
-			if item := (news{node.Address, !node.VotesAt.IsZero()}); node.Reason != nil && !told[item] {
+			if item := (news{node.Address, node.Votes, !node.VotesAt.IsZero()}); trouble(node) != "" && !told[item] {
 				told[item] = true
-				warnf("waiting for %s: %s", node.Address, reason(node.Reason))
+				warnf("waiting for %s: %s", node.Address, trouble(node))
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return health, ctx.Err()
-		case <-time.After(healthPoll):
+		if err := pause(ctx, healthPoll); err != nil {
+			return health, err
 		}
 	}
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}
+
+// recovered reports whether another node may be restarted without losing a lock or a done mark.
+func recovered(health redlock.Health) bool {
+	return !slices.ContainsFunc(health.Nodes, func(node redlock.NodeHealth) bool { return !node.Votes || node.Restoring })
+}
+
+// trouble says what a node still lacks, if anything.
+func trouble(node redlock.NodeHealth) string {
+	switch {
+	case node.Reason != nil:
+		return reason(node.Reason)
+	case node.Restoring:
+		return "done marks are still being copied to it"
+	}
+	return ""
 }
 
 func voting(health redlock.Health) int { return health.Quorum + health.Spare }
 
 func printHealth(screen *display.Screen, health redlock.Health) {
-	screen.Table([]string{"NODE", "VOTES", "ROLE", "VERSION", "ROUND TRIP", "CLOCK OFFSET"}, mapSlice(health.Nodes, nodeRow))
+	screen.Table([]string{"NODE", "VOTES", "ROLE", "VERSION", "EVICTS", "ROUND TRIP", "CLOCK OFFSET"}, mapSlice(health.Nodes, nodeRow))
 	screen.Line(display.Plain, "")
 	for _, node := range health.Nodes {
-		if node.Reason != nil {
-			screen.Linef(display.Plain, "%s: %s", node.Address, reason(node.Reason))
+		if trouble(node) != "" {
+			screen.Linef(display.Plain, "%s: %s", node.Address, trouble(node))
 		}
 		if node.ClockOffset.Abs() > notableOffset+node.RoundTrip {
 			screen.Linef(display.Warning, "%s: its clock is %s off this host's; correct it gradually, since a step forward expires locks early",
 				node.Address, display.Duration(node.ClockOffset.Abs()))
 		}
 	}
+	printOtherClients(screen, health)
 	votes := fmt.Sprintf("Voting: %d of %s, and a lock needs %d.", voting(health), display.Count(len(health.Nodes), "node"), health.Quorum)
 	switch {
 	case health.Spare < 0:
@@ -130,6 +160,17 @@ func printHealth(screen *display.Screen, health redlock.Health) {
 	}
 }
 
+func printOtherClients(screen *display.Screen, health redlock.Health) {
+	for _, list := range health.OtherLists {
+		screen.Linef(display.Warning, "Another node list is in use: %s has %s, and shares %s. Outside a roll-out, give its clients this list or a prefix of their own.",
+			list.ID, display.Count(list.Size, "node"), strings.Join(list.Shared, ", "))
+	}
+	for _, guard := range health.OtherGuardTimes {
+		screen.Linef(display.Warning, "Another guard time is in use: %v, and this command's --guard-time is %v. All clients of a name need the same one.",
+			guard, health.GuardTime)
+	}
+}
+
 func nodeRow(node redlock.NodeHealth) display.Row {
 	style, votes := display.Bad, "no"
 	switch {
@@ -138,8 +179,11 @@ func nodeRow(node redlock.NodeHealth) display.Row {
 	case !node.VotesAt.IsZero():
 		style, votes = display.Warning, "in "+max(time.Until(node.VotesAt), time.Second).Round(time.Second).String()
 	}
-	var roundTrip, offset string
+	var evicts, roundTrip, offset string
 	if node.RoundTrip > 0 {
+		if evicts = "no"; node.MayEvict {
+			evicts = "may"
+		}
 		roundTrip, offset = display.Duration(node.RoundTrip), display.Duration(node.ClockOffset)
 		if node.ClockOffset.Abs() < time.Millisecond { // A node tells its time in whole milliseconds.
 			offset = "<1ms"
@@ -147,5 +191,5 @@ func nodeRow(node redlock.NodeHealth) display.Row {
 			offset = "+" + offset
 		}
 	}
-	return display.Row{Style: style, Cells: []string{node.Address, votes, node.Role, node.Version, roundTrip, offset}}
+	return display.Row{Style: style, Cells: []string{node.Address, votes, node.Role, node.Version, evicts, roundTrip, offset}}
 }

@@ -37,11 +37,23 @@ type healthDocument struct {
 	Voting int            `json:"voting"`
 	Spare  int            `json:"spare"`
 	Nodes  []nodeDocument `json:"nodes"`
+
+	GuardTime       float64        `json:"guard_time_ms"`
+	OtherGuardTimes []float64      `json:"other_guard_times_ms"`
+	OtherLists      []listDocument `json:"other_lists"`
+}
+
+type listDocument struct {
+	ID     string   `json:"id"`
+	Size   int      `json:"size"`
+	Shared []string `json:"shared"`
 }
 
 type nodeDocument struct {
 	Address     string    `json:"address"`
 	Votes       bool      `json:"votes"`
+	MayEvict    bool      `json:"may_evict"`
+	Restoring   bool      `json:"restoring"`
 	Role        string    `json:"role,omitzero"`
 	Version     string    `json:"version,omitzero"`
 	RoundTrip   *float64  `json:"round_trip_ms"`
@@ -96,11 +108,22 @@ func newHolderDocument(h redlock.Holder) holderDocument {
 }
 
 func newHealthDocument(health redlock.Health) healthDocument {
-	return healthDocument{health.Quorum, voting(health), health.Spare, mapSlice(health.Nodes, newNodeDocument)}
+	return healthDocument{
+		Quorum: health.Quorum, Voting: voting(health), Spare: health.Spare, Nodes: mapSlice(health.Nodes, newNodeDocument),
+		GuardTime: display.Milliseconds(health.GuardTime), OtherGuardTimes: mapSlice(health.OtherGuardTimes, display.Milliseconds),
+		OtherLists: mapSlice(health.OtherLists, newListDocument),
+	}
+}
+
+func newListDocument(list redlock.OtherList) listDocument {
+	return listDocument{list.ID, list.Size, list.Shared}
 }
 
 func newNodeDocument(node redlock.NodeHealth) nodeDocument {
-	document := nodeDocument{Address: node.Address, Votes: node.Votes, Role: node.Role, Version: node.Version, VotesAt: node.VotesAt.UTC()}
+	document := nodeDocument{
+		Address: node.Address, Votes: node.Votes, MayEvict: node.MayEvict, Restoring: node.Restoring,
+		Role: node.Role, Version: node.Version, VotesAt: node.VotesAt.UTC(),
+	}
 	if node.RoundTrip > 0 {
 		document.RoundTrip, document.ClockOffset = new(display.Milliseconds(node.RoundTrip)), new(display.Milliseconds(node.ClockOffset))
 	}

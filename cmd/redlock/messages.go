@@ -24,6 +24,8 @@ func hideSecrets(complaint string) string {
 func reason(err error) string {
 	text := strings.NewReplacer(
 		"redlock: ", "",
+		"WithGuardTime", "--guard-time",
+		"UnsafeNoGuard", "--unsafe-no-guard",
 		"UnsafeAllowEviction", "--unsafe-allow-eviction",
 		"UnsafeAllowUnknownUptime", "--unsafe-allow-unknown-uptime",
 		" ("+context.DeadlineExceeded.Error()+")", "",

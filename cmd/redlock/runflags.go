@@ -22,6 +22,7 @@ type runRequest struct {
 	names   []string
 	command supervisor.Command
 
+	ttl          time.Duration
 	nonblock     bool
 	wait         time.Duration
 	conflictExit uint8
@@ -33,7 +34,7 @@ type runRequest struct {
 }
 
 func newRun(nodes *connection) *cobra.Command {
-	r := &runRequest{command: supervisor.Command{TTL: redlock.DefaultTTL}}
+	r := &runRequest{ttl: redlock.DefaultTTL}
 	cmd := &cobra.Command{
 		Use:   "run [flags] NAME... {-- COMMAND [ARG...] | -c STRING}",
 		Short: "Run a command while holding a lock",
@@ -43,6 +44,9 @@ Several names are locked all at once, or not at all.
 If the lock cannot be kept, the command's whole process group gets TERM and then
 KILL before anyone else can take it. Under an exclusive lock, REDLOCK_FENCE holds
 a token that is greater than that of every earlier holder.
+
+Nodes that have lost data have no vote for the guard time. That is waited out,
+even with -n or -w.
 
 A TIME is seconds, such as 2.5, or a duration, such as 500ms, 1m30s or 7d.
 
@@ -60,6 +64,9 @@ Exit status:
 		ValidArgsFunction: completeRun,
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			if err := r.complete(cmd.Flags(), args); err != nil {
+				return err
+			}
+			if err := r.setTimes(cmd.Flags(), nodes.guard()); err != nil {
 				return err
 			}
 			return r.run(cmd.Context(), nodes)
@@ -96,8 +103,8 @@ func (r *runRequest) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.verbose, "verbose", false, "say how long locking took, or why it failed")
 	flags.IntVar(&r.permits, "permits", 0, "admit up to `N` holders at once")
 	flags.Var((*duration)(&r.oncePer), "once-per", "skip the command if it has succeeded in this period")
-	flags.Var((*duration)(&r.command.TTL), "ttl", "how long the lock outlives a dead holder")
-	flags.Var((*duration)(&r.command.KillAfter), "kill-after", "time from TERM to KILL (default a quarter of the TTL)")
+	flags.Var((*duration)(&r.ttl), "ttl", "how long the lock outlives a dead holder")
+	flags.Var((*duration)(&r.command.KillAfter), "kill-after", "time from TERM to KILL (default a quarter of --ttl or --guard-time, whichever is shorter)")
 	flags.StringVar(&r.label, "label", "", "`TEXT` that status shows beside the holder")
 	flags.SetNormalizeFunc(flockSynonyms)
 }
@@ -128,9 +135,6 @@ func (r *runRequest) complete(flags *pflag.FlagSet, args []string) error {
 	}
 	r.names = slices.Compact(slices.Sorted(slices.Values(r.names)))
 	r.nonblock = r.nonblock || flags.Changed("wait") && r.wait == 0
-	if !flags.Changed("kill-after") {
-		r.command.KillAfter = r.command.TTL / 4
-	}
 	switch hasArgs := len(r.command.Args) > 0; {
 	case len(r.names) == 0:
 		return usagef("name the lock, as in: redlock run NAME -- COMMAND")
@@ -151,11 +155,25 @@ func (r *runRequest) complete(flags *pflag.FlagSet, args []string) error {
 		return usagef("--once-per must be longer than 0")
 	case r.oncePer > 0 && (!r.exclusive() || len(r.names) > 1):
 		return usagef("--once-per needs an exclusive lock on one name")
-	case r.command.TTL < supervisor.MinTTL:
-		return usagef("--ttl must be at least %v, to leave time for ending the command", supervisor.MinTTL)
-	case r.command.KillAfter > r.command.TTL/2:
-		// Any longer, and TERM would be due before the lease's next renewal.
-		return usagef("--kill-after must be at most half of --ttl, which is %v; lower the one or raise the other", r.command.TTL)
+	}
+	return nil
+}
+
+// setTimes fits TERM and KILL into the lease, which is valid for the shorter of its TTL and the guard time.
+func (r *runRequest) setTimes(flags *pflag.FlagSet, guard time.Duration) error {
+	r.command.Validity = min(r.ttl, guard)
+	if !flags.Changed("kill-after") {
+		r.command.KillAfter = r.command.Validity / 4
+	}
+	// With more than half, TERM would be due before the lease's next renewal.
+	switch killAfter := r.command.KillAfter; {
+	case r.ttl < supervisor.MinValidity:
+		return usagef("--ttl must be at least %v, to leave time for ending the command", supervisor.MinValidity)
+	case killAfter > guard/2:
+		return usagef("--kill-after must be at most half of --ttl, which is %v, and of --guard-time, which is %v; "+
+			"lower it, or raise what is too short (all clients of a name need the same guard time)", r.ttl, guard)
+	case killAfter > r.ttl/2:
+		return usagef("--kill-after must be at most half of --ttl, which is %v; lower the one or raise the other", r.ttl)
 	}
 	return nil
 }

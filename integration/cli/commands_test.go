@@ -36,9 +36,17 @@ type lockDocument struct {
 type healthDocument struct {
 	Quorum, Voting, Spare int
 	Nodes                 []struct {
-		Address, Reason string
-		Votes           bool
+		Address, Reason  string
+		Votes, Restoring bool
+		MayEvict         bool `json:"may_evict"`
 	}
+	GuardTime       float64   `json:"guard_time_ms"`
+	OtherGuardTimes []float64 `json:"other_guard_times_ms"`
+	OtherLists      []struct {
+		ID     string
+		Size   int
+		Shared []string
+	} `json:"other_lists"`
 }
 
 func TestStatusShowsHoldersAndWaiters(t *testing.T) {
@@ -119,13 +127,69 @@ func TestDoctorWaitsOutARestartedNodesGuardTime(t *testing.T) {
 	u := newUser(t, servers.NewFleet(t, 3))
 	u.succeed("run", "x", "--", "true")
 	require.NoError(t, u.fleet[0].Kill())
-	gate := u.start("doctor", "--wait", "--guard-time", "1s", "--json")
+	gate := u.start("doctor", "--wait", "--guard-time", "2s", "--json")
 	u.await("a notice", func() bool { return strings.Contains(gate.stderr.String(), "waiting for "+u.fleet[0].Addr()) })
 	require.NoError(t, u.fleet[0].Start())
 	result := gate.wait()
 	assert.Zero(t, result.status)
 	assert.Equal(t, 3, decode[healthDocument](t, result.stdout).Voting)
 	assert.Regexp(t, u.fleet[0].Addr()+` +in \d`, u.succeed("doctor", "--guard-time", "1h"))
+}
+
+func TestDoctorWaitsUntilARestartedNodeHasItsDoneMarks(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, servers.NewFleet(t, 3))
+	u.succeed("run", "--guard-time", "2", "--once-per", "366d", "report", "--", "true")
+	require.NoError(t, u.fleet[0].Restart())
+
+	// The node will vote, but cannot get its marks while the others refuse to list them.
+	u.onEach(u.fleet[1:], "ACL", "SETUSER", "default", "-scan")
+	var result outcome
+	u.await("the node's vote", func() bool {
+		result = u.run("doctor", "--guard-time", "2", "--wait", "--timeout", "3", "--json")
+		return decode[healthDocument](t, result.stdout).Voting == 3
+	})
+	assert.Equal(t, 1, result.status)
+	assert.Contains(t, result.stderr, "waiting for "+u.fleet[0].Addr()+": done marks")
+	assert.True(t, decode[healthDocument](t, result.stdout).Nodes[0].Restoring)
+	assert.Contains(t, u.succeed("doctor", "--guard-time", "2"), u.fleet[0].Addr()+": done marks")
+
+	u.onEach(u.fleet[1:], "ACL", "SETUSER", "default", "+scan")
+	u.succeed("doctor", "--guard-time", "2", "--wait")
+	assert.Len(t, u.lockKeys("report~redlock:done"), 3)
+}
+
+func TestDoctorShowsOtherListsAndGuardTimes(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, healthy)
+	u.hold("same settings")
+	alone := u.succeed("doctor", "--json")
+	assert.Contains(t, alone, `"other_lists": []`)
+	assert.Contains(t, alone, `"other_guard_times_ms": []`)
+	assert.EqualValues(t, redlock.DefaultGuardTime.Milliseconds(), decode[healthDocument](t, alone).GuardTime)
+	assert.NotContains(t, u.succeed("doctor"), "Another")
+
+	shared := healthy.Addrs()[:2]
+	args := []string{"doctor", "--guard-time", "3", "--nodes", strings.Join(shared, ",")}
+	text := u.run(args...).stdout
+	assert.Regexp(t, `Another node list is in use: \w+ has 3 nodes, and shares `+strings.Join(shared, ", "), text)
+	assert.Contains(t, text, "Another guard time is in use: 10s, and this command's --guard-time is 3s")
+
+	health := decode[healthDocument](t, u.run(append(args, "--json")...).stdout)
+	assert.Equal(t, []float64{10_000}, health.OtherGuardTimes)
+	require.Len(t, health.OtherLists, 1)
+	assert.NotEmpty(t, health.OtherLists[0].ID)
+	assert.Equal(t, 3, health.OtherLists[0].Size)
+	assert.Equal(t, shared, health.OtherLists[0].Shared)
+}
+
+func TestDoctorShowsWhichNodesMayEvict(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, servers.Fleet{servers.New(t, evicting), servers.New(t)})
+	assert.Regexp(t, `EVICTS .*\n\S+ +yes +master +\S+ +may .*\n\S+ +yes +master +\S+ +no `, u.succeed("doctor"))
+	nodes := decode[healthDocument](t, u.succeed("doctor", "--json")).Nodes
+	assert.True(t, nodes[0].MayEvict)
+	assert.False(t, nodes[1].MayEvict)
 }
 
 func TestBenchMeasuresBothFanoutsAndLeavesNoLock(t *testing.T) {

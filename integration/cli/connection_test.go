@@ -97,15 +97,26 @@ func TestTLSWithAPrivateAuthorityAndAClientCertificate(t *testing.T) {
 	}
 }
 
-func TestUnsafeNodesVoteOnlyUnderTheirWaiver(t *testing.T) {
-	for waiver, option := range map[string]servers.Option{
-		"--unsafe-allow-eviction":       servers.WithArgs("--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru"),
-		"--unsafe-allow-unknown-uptime": servers.WithArgs("--rename-command", "INFO", "HIDDEN"),
-	} {
-		u := newUser(t, servers.NewFleet(t, 1, option))
-		result := u.run("run", "x", "--", "true")
-		assert.Equal(t, 69, result.status)
-		assert.Contains(t, result.stderr, waiver)
-		u.succeed("run", waiver, "x", "--", "true")
+func TestANodeThatHidesItsUptimeVotesOnlyUnderTheWaiver(t *testing.T) {
+	const waiver = "--unsafe-allow-unknown-uptime"
+	u := newUser(t, servers.NewFleet(t, 1, servers.WithArgs("--rename-command", "INFO", "HIDDEN")))
+	result := u.run("run", "x", "--", "true")
+	assert.Equal(t, 69, result.status)
+	assert.Contains(t, result.stderr, waiver)
+	u.succeed("run", waiver, "x", "--", "true")
+}
+
+func TestALockOutlivesTheEvictionOfItsKeyUnlessThatIsWaived(t *testing.T) {
+	t.Parallel()
+	for flag, rivalStatus := range map[string]int{"--unsafe-allow-eviction=false": 1, "--unsafe-allow-eviction": 0} {
+		u := newUser(t, servers.NewFleet(t, 1, evicting))
+		// With these times, no renewal puts the key back.
+		args := []string{"run", flag, "-n", "--ttl", "1h", "--guard-time", "1h", "x", "-c"}
+		holder := u.start(append(args, untilTold)...)
+		u.awaitReady()
+		u.onEach(u.fleet, "DEL", u.prefix+"x")
+		assert.Equal(t, outcome{status: rivalStatus}, u.run(append(args, "true")...), flag)
+		u.write("done", "")
+		holder.wait()
 	}
 }

@@ -35,6 +35,8 @@ var (
 	binDir string
 	// healthy serves the tests that harm no node. Each has a prefix of its own.
 	healthy servers.Fleet
+
+	evicting = servers.WithArgs("--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
 )
 
 func TestMain(m *testing.M) {
@@ -115,10 +117,23 @@ func (u *user) await(what string, condition func() bool) {
 	require.Eventually(u.t, condition, patience, poll, "waiting for %s", what)
 }
 
+func (u *user) onEach(fleet servers.Fleet, command string, args ...any) {
+	u.t.Helper()
+	for _, server := range fleet {
+		_, err := server.Do(command, args...)
+		require.NoError(u.t, err)
+	}
+}
+
 func (u *user) path(name string) string { return filepath.Join(u.dir, name) }
 
 func (u *user) write(name, text string) {
 	require.NoError(u.t, os.WriteFile(u.path(name), []byte(text), 0o600))
+}
+
+func (u *user) exists(name string) bool {
+	_, err := os.Stat(u.path(name))
+	return err == nil
 }
 
 // read gives nothing for a missing file.
@@ -188,9 +203,7 @@ func (u *user) launch(cmd *exec.Cmd) *process {
 		close(p.exited)
 	}()
 	u.t.Cleanup(func() {
-		select {
-		case <-p.exited:
-		default:
+		if !p.done() {
 			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 			p.wait()
 		}
@@ -208,6 +221,15 @@ func (u *user) succeed(args ...string) string {
 	result := u.run(args...)
 	require.Zero(u.t, result.status, "%+v", result)
 	return result.stdout
+}
+
+func (p *process) done() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
 }
 
 func (p *process) wait() outcome {

@@ -90,10 +90,7 @@ func TestGroupIsGoneBeforeARivalEntersWhenTheHolderIsCutOff(t *testing.T) {
 	alive := u.lifeline()
 	holder := u.with("REDLOCK_USER=holder", "REDLOCK_PASSWORD=secret").start("run", "--ttl", "4", "x", "-c", stubborn)
 	u.awaitReady()
-	for _, server := range u.fleet {
-		_, err := server.Do("ACL", "DELUSER", "holder")
-		require.NoError(t, err)
-	}
+	u.onEach(u.fleet, "ACL", "DELUSER", "holder")
 	require.True(t, alive())
 	u.enterAfter(alive)
 	assert.Equal(t, 75, holder.wait().status)
@@ -163,12 +160,7 @@ func (u *user) lockKeys(name string) (keys []string) {
 }
 
 // occupy sets a lock's key as another Redlock client would, for good.
-func (u *user) occupy(name string) {
-	for _, server := range u.fleet {
-		_, err := server.Do("SET", u.prefix+name, "foreign")
-		require.NoError(u.t, err)
-	}
-}
+func (u *user) occupy(name string) { u.onEach(u.fleet, "SET", u.prefix+name, "foreign") }
 
 func TestSignalWhileWaitingLeavesNothingOnTheNodes(t *testing.T) {
 	for sig, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// MinTTL leaves the kernel 25 ms to end the processes after KILL.
-	MinTTL = 500 * time.Millisecond
+	// MinValidity leaves the kernel 25 ms to end the processes after KILL.
+	MinValidity = 500 * time.Millisecond
 
 	fenceVariable = "REDLOCK_FENCE"
 	// wallCheck bounds how late a host suspend is noticed: timers stand still in one.
@@ -42,18 +42,19 @@ type Command struct {
 	// Args are the program and its arguments. If there are none, a shell runs Script.
 	Args   []string
 	Script string
-	TTL    time.Duration
+	// Validity is about how long the lease lasts after each renewal.
+	Validity time.Duration
 	// KillAfter is the time between TERM and KILL.
 	KillAfter time.Duration
 }
 
 // killTime precedes the end of validity, since processes take a moment to die.
 func (c Command) killTime(lease Lease) time.Time {
-	return lease.Until().Add(-min(c.TTL/20, 500*time.Millisecond))
+	return lease.Until().Add(-min(c.Validity/20, 500*time.Millisecond))
 }
 
 // leaseCheck is how often the lease is read for a renewal.
-func (c Command) leaseCheck() time.Duration { return min(c.TTL/50, wallCheck) }
+func (c Command) leaseCheck() time.Duration { return min(c.Validity/50, wallCheck) }
 
 // A Result says how a command ended.
 type Result struct {

@@ -46,7 +46,7 @@ func (l *fakeLease) setValidity(validity time.Duration) { l.until.Store(new(time
 func prepare(t *testing.T, killAfter time.Duration, script string) *Job {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	job, err := Prepare(Command{Args: []string{"sh", "-c", script}, TTL: 10 * time.Second, KillAfter: killAfter})
+	job, err := Prepare(Command{Args: []string{"sh", "-c", script}, Validity: 10 * time.Second, KillAfter: killAfter})
 	require.NoError(t, err)
 	t.Cleanup(job.Close)
 	return job
@@ -168,7 +168,7 @@ func TestStartErrorsTellMissingFromUnusable(t *testing.T) {
 	for program, notFound := range map[string]bool{
 		"no-such-program": true, dir + "/absent": true, dir + "/plain": false, dir + "/headless": false, dir: false,
 	} {
-		job, err := Prepare(Command{Args: []string{program}, TTL: time.Second})
+		job, err := Prepare(Command{Args: []string{program}, Validity: time.Second})
 		require.NoError(t, err)
 		_, err = job.Run(leaseFor(t, time.Hour), 0, nil)
 		job.Close()
