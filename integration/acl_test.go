@@ -15,12 +15,15 @@ import (
 // minimalRules are all that a client with the prefix "locks:" needs, on database 0.
 const minimalRules = "~locks:* resetchannels &locks:* " +
 	"+info +ping +scan +eval +evalsha +time +subscribe +publish " +
-	"+set +get +mget +getrange +del +exists +type +pttl +pexpire +hget +hset +hexists +hgetall " +
+	"+set +get +mget +getrange +del +exists +type +pttl +pexpire +hget +hset +hgetall " +
 	"+zadd +zrem +zcard +zscore +zcount +zrevrange +zrangebyscore +zrangebylex +zremrangebyscore +zremrangebylex"
 
+// evictingRules are needed as well on a node that may evict.
+const evictingRules = "+hdel +hmget +hrandfield +hscan"
+
 // aclSite returns a site, and its URLs for a user with these rules.
-func aclSite(t *testing.T, rules string) (s *site, urls []string) {
-	s = ownSite(t, servers.WithPassword("admin"), servers.WithUser("app", "secret", strings.Fields(rules)...))
+func aclSite(t *testing.T, rules string, options ...servers.Option) (s *site, urls []string) {
+	s = ownSite(t, append(options, servers.WithPassword("admin"), servers.WithUser("app", "secret", strings.Fields(rules)...))...)
 	s.prefix = "locks:"
 	for _, node := range s.nodes {
 		urls = append(urls, node.URLAs("app", "secret"))
@@ -29,7 +32,16 @@ func aclSite(t *testing.T, rules string) (s *site, urls []string) {
 }
 
 func TestTheMinimalACLServesEveryFeatureAndHasNoRuleToSpare(t *testing.T) {
-	s, urls := aclSite(t, minimalRules)
+	testMinimalACL(t, minimalRules, minimalRules)
+}
+
+func TestTheMinimalACLForEvictingNodesServesEveryFeatureAndAddsNoRuleToSpare(t *testing.T) {
+	testMinimalACL(t, minimalRules+" "+evictingRules, evictingRules, evicting())
+}
+
+// testMinimalACL checks that the rules deny the client nothing, and that it uses each of the needed ones.
+func testMinimalACL(t *testing.T, rules, needed string, options ...servers.Option) {
+	s, urls := aclSite(t, rules, options...)
 	first := s.nodes[0]
 	demote(t, first) // Only a node that has been promoted gets its record stamped.
 	command(t, first, "REPLICAOF", "NO", "ONE")
@@ -43,7 +55,7 @@ func TestTheMinimalACLServesEveryFeatureAndHasNoRuleToSpare(t *testing.T) {
 	}
 	used, err := first.Info("commandstats")
 	require.NoError(t, err)
-	for rule := range strings.FieldsSeq(minimalRules) {
+	for rule := range strings.FieldsSeq(needed) {
 		if name, ok := strings.CutPrefix(rule, "+"); ok {
 			assert.Contains(t, used, "cmdstat_"+name)
 		}

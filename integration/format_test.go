@@ -124,7 +124,7 @@ func TestFormat1HandOverIsHonoured(t *testing.T) {
 	s.do("SET", "app:a/1", storedValue, "PX", 3600000)
 	s.do("SET", "app:b 2", storedValue, "PX", 3600000)
 
-	lease, err := s.client().Resume(patiently(t), handOver)
+	lease, err := s.client(longGuard).Resume(patiently(t), handOver)
 	require.NoError(t, err)
 	assert.Greater(t, time.Until(lease.Until()), 50*time.Minute)
 	s.awaitCopies("a/1~redlock:resumed:AAECAwQFBgcICQoLDA0ODw")

@@ -31,7 +31,7 @@ func lockersOfEachKind(client *redlock.Client) map[string]*redlock.Locker {
 
 func TestEachKindOfLockIsHandedOverWithoutAGap(t *testing.T) {
 	s := sharedSite(t)
-	giver, taker := s.client(lasting), s.client()
+	giver, taker := s.client(lasting, longGuard), s.client(longGuard)
 	for kind, locker := range lockersOfEachKind(giver) {
 		given := lock(t, locker)
 		handOver := detach(t, given)

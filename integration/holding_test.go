@@ -170,7 +170,7 @@ func awaitRenewals(t *testing.T, lease *redlock.Lease, by time.Duration) {
 
 func TestAFailedExtensionLeavesTheLeaseAsItWas(t *testing.T) {
 	s := sharedSite(t)
-	client, links := s.proxiedClient(lasting)
+	client, links := s.proxiedClient(lasting, longGuard)
 	lease := lock(t, client.Mutex("job"))
 	value, until := s.awaitCopies("job"), lease.Until()
 
@@ -187,7 +187,7 @@ func TestAFailedExtensionLeavesTheLeaseAsItWas(t *testing.T) {
 
 func TestARenewalPutsBackAMissingCopyButNotALostLock(t *testing.T) {
 	s := sharedSite(t)
-	lease := lock(t, s.client(lasting).Mutex("job"))
+	lease := lock(t, s.client(lasting, longGuard).Mutex("job"))
 	value := s.awaitCopies("job")
 
 	s.on(s.nodes[:2]).do("DEL", s.key("job"))

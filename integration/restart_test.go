@@ -25,7 +25,7 @@ func TestARestartFromASnapshotOlderThanTheLockLetsNobodyIn(t *testing.T) {
 func testForgetfulNode(t *testing.T, backUp func(*site) servers.Snapshot) {
 	s := ownSite(t)
 	veteran := s.client(longGuard)
-	holder, links := s.proxiedClient(lasting)
+	holder, links := s.proxiedClient(lasting, longGuard)
 	backup := backUp(s)
 
 	links[3:].apply(proxy.DropRequests)

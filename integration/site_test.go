@@ -23,10 +23,11 @@ const foreignValue = "another library's value"
 var (
 	// lasting locks outlive the test, so expiry cannot pass for a release.
 	lasting = redlock.WithTTL(time.Hour)
-	// longGuard outlasts the test, however slowly a node restarts.
+	// longGuard outlasts the test, however slowly a node restarts. With it, a lasting lease is
+	// valid for an hour, and is not renewed during the test.
 	longGuard = redlock.WithGuardTime(time.Hour)
 	// A restarted node votes again for a client with these after shortTTL.
-	quickGuard = []redlock.Option{redlock.WithGuardTime(0), redlock.WithTTL(shortTTL)}
+	quickGuard = []redlock.Option{redlock.WithGuardTime(redlock.MinGuardTime), redlock.WithTTL(shortTTL)}
 )
 
 // A site is one test's nodes, and its key prefix on them.
@@ -199,7 +200,7 @@ func (s *site) gather(command string, args ...any) (all []string) {
 func (s *site) keys() []string {
 	s.t.Helper()
 	return slices.DeleteFunc(s.gather("KEYS", s.prefix+"*"), func(key string) bool {
-		return key == s.key("~redlock:node") || key == s.key("~redlock:fence") || strings.Contains(key, "~redlock:resumed:")
+		return key == s.key("~redlock:node") || key == s.key("~redlock:table") || key == s.key("~redlock:fence") || strings.Contains(key, "~redlock:resumed:")
 	})
 }
 

@@ -23,9 +23,8 @@ func TestUnfitNodesGetNoVoteAndLockSaysWhyAtOnce(t *testing.T) {
 		"is a replica": func(t *testing.T) servers.Fleet {
 			return servers.NewFleet(t, 3, servers.ReplicaOf(servers.New(t, servers.WithHostNetwork())))
 		},
-		"is a Sentinel":   func(t *testing.T) servers.Fleet { return servers.NewSentinelGroup(t).Sentinels },
-		"cluster mode":    func(t *testing.T) servers.Fleet { return servers.NewFleet(t, 3, servers.WithCluster()) },
-		"may evict locks": func(t *testing.T) servers.Fleet { return servers.NewFleet(t, 3, evicting()) },
+		"is a Sentinel": func(t *testing.T) servers.Fleet { return servers.NewSentinelGroup(t).Sentinels },
+		"cluster mode":  func(t *testing.T) servers.Fleet { return servers.NewFleet(t, 3, servers.WithCluster()) },
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
@@ -46,21 +45,28 @@ func TestUnfitNodesGetNoVoteAndLockSaysWhyAtOnce(t *testing.T) {
 	}
 }
 
-func TestEvictingNodesVoteWithTheWaiver(t *testing.T) {
-	s := ownSite(t, evicting())
-	s.exercise(s.open(s.nodes.URLs(), redlock.UnsafeAllowEviction()))
+func TestEvictingNodesVoteWithOrWithoutTheWaiver(t *testing.T) {
+	t.Parallel()
+	nodes := servers.NewFleet(t, 3, evicting())
+	for _, options := range [][]redlock.Option{nil, {redlock.UnsafeAllowEviction()}} {
+		s := siteOn(t, nodes)
+		s.exercise(s.open(nodes.URLs(), options...))
+	}
 }
 
-func TestARunningNodeLosesItsVoteWhileItMayEvict(t *testing.T) {
-	s := ownSite(t, servers.WithArgs("--maxmemory", "64mb"))
-	client, majority := s.client(), s.on(s.nodes[:3])
-
-	majority.do("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
-	awaitVoters(t, client, 2)
-	require.ErrorContains(t, requireHopeless(t, client.Mutex("job")), "noeviction")
-
-	majority.do("CONFIG", "SET", "maxmemory-policy", "noeviction")
-	tryLock(t, s.ready(client).Mutex("job"))
+func TestARunningNodeIsGuardedWhenItStartsOrStopsEvicting(t *testing.T) {
+	t.Parallel()
+	s := siteOn(t, servers.NewFleet(t, 3, servers.WithArgs("--maxmemory", "64mb")))
+	const guard = 4 * time.Second
+	client := s.client(redlock.WithGuardTime(guard))
+	for _, policy := range []string{"allkeys-lru", "noeviction"} {
+		began := time.Now()
+		s.on(s.nodes[:2]).do("CONFIG", "SET", "maxmemory-policy", policy)
+		awaitGuarded(t, client, 0, 1)
+		unlock(t, lock(t, client.Mutex("job")))
+		assert.Greater(t, time.Since(began), guard, policy)
+		assert.Equal(t, policy != "noeviction", awaitVoters(t, client, 3).Nodes[0].MayEvict, policy)
+	}
 }
 
 func TestHealthDescribesEachNodeAndCountsTheSpareOnes(t *testing.T) {
@@ -87,7 +93,7 @@ func TestHealthDescribesEachNodeAndCountsTheSpareOnes(t *testing.T) {
 	for _, node := range health.Nodes[:3] {
 		require.Error(t, node.Reason)
 	}
-	assert.WithinRange(t, health.Nodes[2].VotesAt, began.Add(30*time.Second), time.Now().Add(32*time.Second))
+	assert.WithinRange(t, health.Nodes[2].VotesAt, began.Add(redlock.DefaultGuardTime), time.Now().Add(redlock.DefaultGuardTime+2*time.Second))
 }
 
 func TestTheLoggerHearsOfLostAndRegainedVotesAndLostLocks(t *testing.T) {

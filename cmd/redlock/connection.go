@@ -76,12 +76,12 @@ func (c *connection) open(options ...redlock.Option) (*redlock.Client, error) {
 	if err != nil {
 		return nil, exitError{exitUsage, err}
 	}
-	unguarded, err := c.unguarded()
+	guard, err := c.guard()
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, redlock.WithPrefix(c.setting("prefix", c.prefix, "REDLOCK_PREFIX")), redlock.WithGuardTime(c.guard()))
-	if unguarded {
+	options = append(options, redlock.WithPrefix(c.setting("prefix", c.prefix, "REDLOCK_PREFIX")), redlock.WithGuardTime(time.Duration(c.guardTime)))
+	if guard == 0 {
 		options = append(options, redlock.UnsafeNoGuard())
 	}
 	if c.allowEviction {
@@ -93,18 +93,16 @@ func (c *connection) open(options ...redlock.Option) (*redlock.Client, error) {
 	return redlock.New(pools, options...)
 }
 
-// guard returns the guard time that the library will use.
-func (c *connection) guard() time.Duration {
-	return max(time.Duration(c.guardTime), redlock.MinGuardTime)
-}
-
-func (c *connection) unguarded() (bool, error) {
+// guard returns the guard time that the library will use, or 0 if the guard is off.
+func (c *connection) guard() (time.Duration, error) {
 	text := c.setting("unsafe-no-guard", strconv.FormatBool(c.noGuard), noGuardVariable)
-	unguarded, err := strconv.ParseBool(cmp.Or(text, "false"))
-	if err != nil {
-		return false, usagef("%s must be 1, true, 0 or false", noGuardVariable)
+	switch off, err := strconv.ParseBool(cmp.Or(text, "false")); {
+	case err != nil:
+		return 0, usagef("%s must be 1, true, 0 or false", noGuardVariable)
+	case off:
+		return 0, nil
 	}
-	return unguarded, nil
+	return max(time.Duration(c.guardTime), redlock.MinGuardTime), nil
 }
 
 // setting prefers a flag to its variable, even if the flag is empty.

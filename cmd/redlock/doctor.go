@@ -134,7 +134,15 @@ func trouble(node redlock.NodeHealth) string {
 	return ""
 }
 
-func voting(health redlock.Health) int { return health.Quorum + health.Spare }
+// voting cannot be told from Spare, which another node list may lower.
+func voting(health redlock.Health) (count int) {
+	for _, node := range health.Nodes {
+		if node.Votes {
+			count++
+		}
+	}
+	return count
+}
 
 func printHealth(screen *display.Screen, health redlock.Health) {
 	screen.Table([]string{"NODE", "VOTES", "ROLE", "VERSION", "EVICTS", "ROUND TRIP", "CLOCK OFFSET"}, mapSlice(health.Nodes, nodeRow))

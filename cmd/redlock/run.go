@@ -31,7 +31,7 @@ func (r *runRequest) run(ctx context.Context, nodes *connection) error {
 		fence int64
 	)
 	err = interruptibly(ctx, signals, func(ctx context.Context) (err error) {
-		if lease, err = r.acquire(ctx, client, nodes.guard()); err == nil && r.exclusive() {
+		if lease, err = r.acquire(ctx, client); err == nil && r.exclusive() {
 			fence, err = lease.Fence(ctx)
 		}
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -21,6 +22,8 @@ const missingDash = "put -- between the lock's name and the command, as in: redl
 type runRequest struct {
 	names   []string
 	command supervisor.Command
+	// guard is 0 if the guard is off.
+	guard time.Duration
 
 	ttl          time.Duration
 	nonblock     bool
@@ -66,7 +69,7 @@ Exit status:
 			if err := r.complete(cmd.Flags(), args); err != nil {
 				return err
 			}
-			if err := r.setTimes(cmd.Flags(), nodes.guard()); err != nil {
+			if err := r.setTimes(cmd.Flags(), nodes); err != nil {
 				return err
 			}
 			return r.run(cmd.Context(), nodes)
@@ -160,8 +163,11 @@ func (r *runRequest) complete(flags *pflag.FlagSet, args []string) error {
 }
 
 // setTimes fits TERM and KILL into the lease, which is valid for the shorter of its TTL and the guard time.
-func (r *runRequest) setTimes(flags *pflag.FlagSet, guard time.Duration) error {
-	r.command.Validity = min(r.ttl, guard)
+func (r *runRequest) setTimes(flags *pflag.FlagSet, nodes *connection) (err error) {
+	if r.guard, err = nodes.guard(); err != nil {
+		return err
+	}
+	r.command.Validity = min(r.ttl, cmp.Or(r.guard, r.ttl))
 	if !flags.Changed("kill-after") {
 		r.command.KillAfter = r.command.Validity / 4
 	}
@@ -169,9 +175,9 @@ func (r *runRequest) setTimes(flags *pflag.FlagSet, guard time.Duration) error {
 	switch killAfter := r.command.KillAfter; {
 	case r.ttl < supervisor.MinValidity:
 		return usagef("--ttl must be at least %v, to leave time for ending the command", supervisor.MinValidity)
-	case killAfter > guard/2:
+	case r.guard > 0 && killAfter > r.guard/2:
 		return usagef("--kill-after must be at most half of --ttl, which is %v, and of --guard-time, which is %v; "+
-			"lower it, or raise what is too short (all clients of a name need the same guard time)", r.ttl, guard)
+			"lower it, or raise what is too short (all clients of a name need the same guard time)", r.ttl, r.guard)
 	case killAfter > r.ttl/2:
 		return usagef("--kill-after must be at most half of --ttl, which is %v; lower the one or raise the other", r.ttl)
 	}

@@ -46,11 +46,11 @@ func (r *runRequest) locker(client *redlock.Client) *redlock.Locker {
 	}
 }
 
-func (r *runRequest) acquire(ctx context.Context, client *redlock.Client, guard time.Duration) (*redlock.Lease, error) {
+func (r *runRequest) acquire(ctx context.Context, client *redlock.Client) (*redlock.Lease, error) {
 	start := time.Now()
 	lease, err := r.lock(ctx, r.locker(client), r.wait)
-	if errors.Is(err, redlock.ErrNoQuorum) && !r.endless() {
-		lease, err = r.outwaitGuard(ctx, client, guard, err)
+	if errors.Is(err, redlock.ErrNoQuorum) && !r.endless() && r.guard > 0 {
+		lease, err = r.outwaitGuard(ctx, client, err)
 	}
 	switch {
 	case err == nil:
@@ -83,12 +83,12 @@ func (r *runRequest) lock(ctx context.Context, locker *redlock.Locker, wait time
 // outwaitGuard tries again while the nodes that a quorum lacks only have to wait
 // for their votes. A guard counts from when a client first sees the loss, so a cron
 // job that gave up would lose its run however long ago the fail-over was.
-func (r *runRequest) outwaitGuard(ctx context.Context, client *redlock.Client, guard time.Duration, failure error) (*redlock.Lease, error) {
+func (r *runRequest) outwaitGuard(ctx context.Context, client *redlock.Client, failure error) (*redlock.Lease, error) {
 	// A node that loses its data again and again is an outage.
-	limit := time.Now().Add(2*guard + guardSlack)
-	for first := true; ; first = false {
+	limit := time.Now().Add(2*r.guard + guardSlack)
+	for first := true; time.Now().Before(limit); first = false {
 		health, err := client.Health(ctx)
-		if err != nil || votingBy(health, limit) < health.Quorum {
+		if err != nil || health.Spare < 0 && !onlyGuarded(health, limit) {
 			return nil, failure
 		}
 		// If the guard has just ended, one more attempt settles it.
@@ -99,20 +99,22 @@ func (r *runRequest) outwaitGuard(ctx context.Context, client *redlock.Client, g
 		if guarded && pause(ctx, healthPoll) != nil {
 			return nil, failure
 		}
-		lease, err := r.lock(ctx, r.locker(client), min(r.wait, guard))
+		lease, err := r.lock(ctx, r.locker(client), min(r.wait, r.guard))
 		if !guarded || !errors.Is(err, redlock.ErrNoQuorum) {
 			return lease, err
 		}
 		failure = err
 	}
+	return nil, failure
 }
 
-// votingBy counts the nodes that vote now, or will by then.
-func votingBy(health redlock.Health, then time.Time) (count int) {
+// onlyGuarded reports whether the nodes whose guards end before the limit would complete a quorum.
+func onlyGuarded(health redlock.Health, limit time.Time) bool {
+	returning := 0
 	for _, node := range health.Nodes {
-		if node.Votes || !node.VotesAt.IsZero() && node.VotesAt.Before(then) {
-			count++
+		if !node.VotesAt.IsZero() && node.VotesAt.Before(limit) {
+			returning++
 		}
 	}
-	return count
+	return health.Spare+returning >= 0
 }

@@ -60,6 +60,7 @@ func TestExitStatus(t *testing.T) {
 		{"--kill-after 6 --ttl 1m x -- true", 64, "--guard-time, which is 10s"},
 		{"--kill-after 1.5 --guard-time 0 x -- true", 64, "--guard-time, which is 2s"},
 		{"--kill-after 6 --ttl 1m --guard-time 12 x -- true", 0, ""},
+		{"--kill-after 6 --ttl 1m --unsafe-no-guard x -- true", 0, ""},
 		{"--ttl 1h x -- sleep 0.2", 0, ""},
 		{"-w soon x -- true", 64, "give seconds"},
 		{"-w 200000d x -- true", 64, "give seconds"},
