@@ -92,6 +92,10 @@ func useEveryFeature(s *site, client *redlock.Client) {
 
 	lease := lock(t, client.Mutex("job"))
 	fence(t, lease)
+	s.awaitCopies("report~redlock:done")
+	s.on(s.nodes[4:]).do("FLUSHALL")
+	s.awaitCopies("report~redlock:done") // The client scans the other nodes for it.
+
 	seen := newMonitor(t, s.nodes[0])
 	command(t, s.nodes[0], "CLIENT", "KILL", "USER", "app")
 	seen.until(`"PING"`) // It ends the repair of a node that has reconnected.

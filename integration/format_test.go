@@ -153,7 +153,9 @@ func TestFormat1IdentityStampIsHonoured(t *testing.T) {
 	identity := info(t, node, "run_id") + ":" + info(t, node, "master_replid2") + ":"
 	s.do("HSET", s.prefix+"~redlock:node", "identity", identity, "since", inYear2100)
 
-	awaitGuarded(t, s.open(s.nodes.URLs(), quickGuard...), 0)
+	const guard = 4 * time.Second
+	time.Sleep(guard + 2*time.Second) // Its uptime alone would now let it vote.
+	awaitGuarded(t, s.open(s.nodes.URLs(), redlock.WithGuardTime(guard)), 0)
 	since, err := redis.Int(node.Do("HGET", s.prefix+"~redlock:node", "since"))
 	require.NoError(t, err)
 	assert.Equal(t, inYear2100, since, "the client did not recognise the identity")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/goredlock/go-redlock/integration/proxy"
 	"github.com/goredlock/go-redlock/integration/servers"
+	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
 )
 
@@ -25,7 +26,17 @@ func TestARestartFromASnapshotOlderThanTheLockLetsNobodyIn(t *testing.T) {
 func testForgetfulNode(t *testing.T, backUp func(*site) servers.Snapshot) {
 	s := ownSite(t)
 	veteran := s.client(longGuard)
-	holder, links := s.proxiedClient(lasting, longGuard)
+	// The holder has the rivals' list: the proxies' addresses would make it another.
+	var (
+		links proxies
+		pools []*pool.Pool
+	)
+	for _, node := range s.nodes {
+		link, board := proxy.New(t, node.Addr()), new(switchboard)
+		board.detour.Store(new(link.Addr()))
+		links, pools = append(links, link), append(pools, s.pools([]string{node.URL()}, board.option())...)
+	}
+	holder := s.ready(s.connect(pools, lasting, longGuard))
 	backup := backUp(s)
 
 	links[3:].apply(proxy.DropRequests)

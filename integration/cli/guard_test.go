@@ -5,6 +5,7 @@ package cli_test
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -112,11 +113,14 @@ func TestARunThatStartsJustAfterEveryNodeRestartsDoesNotJoinTheHolder(t *testing
 			alive := u.lifeline()
 			holder := u.start("run", "--guard-time", "4", "x", "-c", stubborn)
 			u.awaitReady()
+			holder.signal(syscall.SIGSTOP) // The rival must reach the nodes first.
 			require.NoError(t, u.fleet.Each((*servers.Server).Kill))
 			require.NoError(t, u.fleet.Each((*servers.Server).Start))
+			rival := u.start("run", "-n", "--guard-time", "4", "x", "-c", "touch ran; "+untilTold)
+			u.await("the rival's first write", func() bool { return len(u.lockKeys("")) > 0 })
+			holder.signal(syscall.SIGCONT)
 
 			// Either the holder keeps its lock, or its command is gone before the rival's starts.
-			rival := u.start("run", "-n", "--guard-time", "4", "x", "-c", "touch ran; "+untilTold)
 			u.await("the rival to run or give up", func() bool { return u.exists("ran") || rival.done() })
 			if u.exists("ran") {
 				assert.False(t, alive(), "two holders at once")
