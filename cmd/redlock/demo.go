@@ -80,12 +80,14 @@ func (d *demo) openEmbedded() (_ *redlock.Client, err error) {
 func (d *demo) run(ctx context.Context) error {
 	name := "redlock-demo/" + rand.Text()
 	mutexes := make([]*redlock.Locker, demoWorkers)
+	var clients []*redlock.Client
+	defer func() { closeTogether(clients) }()
 	for i := range mutexes {
 		client, err := d.open()
 		if err != nil {
 			return err
 		}
-		defer closeClient(client)
+		clients = append(clients, client)
 		mutexes[i] = client.Mutex(name)
 	}
 	if err := rehearse(ctx, mutexes[0]); err != nil {
@@ -100,6 +102,15 @@ func (d *demo) run(ctx context.Context) error {
 	d.screen.Line(display.Warning, unguarded.String())
 	d.screen.Line(display.Plain, "")
 	return d.runGuarded(ctx, mutexes)
+}
+
+// closeTogether saves time: each client gives the stopped nodes a second to take its releases.
+func closeTogether(clients []*redlock.Client) {
+	var closing sync.WaitGroup
+	for _, client := range clients {
+		closing.Go(func() { closeClient(client) })
+	}
+	closing.Wait()
 }
 
 func (d *demo) runGuarded(ctx context.Context, mutexes []*redlock.Locker) error {

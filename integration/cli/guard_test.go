@@ -118,6 +118,7 @@ func TestARunThatStartsJustAfterEveryNodeRestartsDoesNotJoinTheHolder(t *testing
 			require.NoError(t, u.fleet.Each((*servers.Server).Start))
 			rival := u.start("run", "-n", "--guard-time", "4", "x", "-c", "touch ran; "+untilTold)
 			u.await("the rival's first write", func() bool { return len(u.lockKeys("")) > 0 })
+			time.Sleep(200 * time.Millisecond) // This is enough to lock, and well short of a first use.
 			holder.signal(syscall.SIGCONT)
 
 			// Either the holder keeps its lock, or its command is gone before the rival's starts.
