@@ -166,7 +166,7 @@ func TestDoctorShowsOtherListsAndGuardTimes(t *testing.T) {
 	alone := u.succeed("doctor", "--json")
 	assert.Contains(t, alone, `"other_lists": []`)
 	assert.Contains(t, alone, `"other_guard_times_ms": []`)
-	assert.EqualValues(t, redlock.DefaultGuardTime.Milliseconds(), decode[healthDocument](t, alone).GuardTime)
+	assert.InDelta(t, redlock.DefaultGuardTime.Milliseconds(), decode[healthDocument](t, alone).GuardTime, 0)
 	assert.NotContains(t, u.succeed("doctor"), "Another")
 
 	shared := healthy.Addrs()[:2]
