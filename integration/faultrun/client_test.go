@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	ttl = 500 * time.Millisecond
+	ttl   = 500 * time.Millisecond
+	guard = redlock.MinGuardTime
 	// planVariable makes the test binary a client.
 	planVariable = "FAULTRUN_PLAN"
 )
@@ -31,8 +32,10 @@ const (
 type plan struct {
 	Name string
 	Seed uint64
-	// Every client lists the same Nodes, and reaches them by Routes of its own.
+	// A client reaches its Nodes by Routes of its own.
 	Nodes, Routes []string
+	// Directory stands in for DNS. While that file exists, the first node is reached by the last route.
+	Directory string
 }
 
 // A report is a line of a client's output. It replaces earlier ones on the same
@@ -93,12 +96,19 @@ func (c *client) connect() {
 	pools := make([]*pool.Pool, len(c.Nodes))
 	for i, node := range c.Nodes {
 		pools[i], err = pool.Open(node, pool.WithDialer(func(ctx context.Context, network, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, network, c.Routes[i])
+			return new(net.Dialer).DialContext(ctx, network, c.route(i))
 		}))
 		must(err)
 	}
-	c.locks, err = redlock.New(pools, redlock.WithTTL(ttl), redlock.WithGuardTime(0))
+	c.locks, err = redlock.New(pools, redlock.WithTTL(ttl), redlock.WithGuardTime(guard))
 	must(err)
+}
+
+func (c *client) route(node int) string {
+	if _, err := os.Stat(c.Directory); err == nil && node == 0 {
+		return c.Routes[len(c.Routes)-1]
+	}
+	return c.Routes[node]
 }
 
 func (c *client) newID() string { return fmt.Sprintf("%s/%d", c.Name, c.tenures.Add(1)) }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ import (
 )
 
 var (
-	runLength = flag.Duration("fault-run", 12*time.Second, "how long TestFaultRun injects faults, at least")
+	runLength = flag.Duration("fault-run", 12*time.Second, "how long TestFaultRun injects faults, at least, on 1, 3 and 5 nodes at once")
 	runSeed   = flag.Uint64("fault-seed", 0, "the seed of TestFaultRun's choices, though not of their timing; 0 picks one")
 )
 
@@ -34,8 +35,20 @@ const (
 func TestFaultRun(t *testing.T) {
 	seed := cmp.Or(*runSeed, rand.Uint64())
 	t.Logf("-fault-seed %d", seed)
-	seeds := rand.New(rand.NewPCG(seed, 0))
-	w := newWorld(t, seeds)
+	// Unlike parallel tests, these all run at once however few cores there are.
+	var sizes sync.WaitGroup
+	for _, nodeCount := range []int{1, 3, 5} {
+		sizes.Go(func() {
+			t.Run(fmt.Sprint(nodeCount, " nodes"), func(t *testing.T) {
+				runFaults(t, nodeCount, rand.New(rand.NewPCG(seed, uint64(nodeCount))))
+			})
+		})
+	}
+	sizes.Wait()
+}
+
+func runFaults(t *testing.T, nodeCount int, seeds *rand.Rand) {
+	w := newWorld(t, nodeCount, seeds)
 
 	injectFaults(t, w, seeds)
 	awaitProgress(t, w)

@@ -30,12 +30,16 @@ type lane struct {
 }
 
 var lanes = []lane{
-	// A restart costs a node its vote for up to 3 s. With less rest there would seldom be a quorum.
-	{3 * time.Second, []fault{
+	// Lost data costs a node its vote for the guard time. With less rest there would seldom be a quorum.
+	{2 * guard, []fault{
 		{"kill nodes", nemesis.killNodes},
 		{"pause nodes", nemesis.pauseNodes},
-		{"restart a minority", func(n nemesis) error { return some(n.chance, n.mortal, 1, 2).Each((*servers.Server).Restart) }},
-		{"restart a majority", nemesis.restartMajority},
+		{"restart a few", func(n nemesis) error { return n.loseEach(n.few(), (*servers.Server).Restart) }},
+		{"restart a majority", func(n nemesis) error { return n.loseUnseen(n.most(), (*servers.Server).Restart) }},
+		{"flush a majority", func(n nemesis) error { return n.loseUnseen(n.most(), flush) }},
+		{"lose every node", func(n nemesis) error { return n.loseUnseen(n.nodes, oneOf(n.chance, flush, (*servers.Server).Restart)) }},
+		{"evict", nemesis.evict},
+		{"move an address", nemesis.moveAddress},
 		{"restart from snapshots", nemesis.restartFromSnapshots},
 	}},
 	{longestFault, []fault{
@@ -47,9 +51,10 @@ var lanes = []lane{
 		{"slow links", nemesis.slowLinks},
 		{"partition", nemesis.partition},
 	}},
-	{2 * time.Second, []fault{
+	{3 * time.Second, []fault{
 		{"stop a client", nemesis.stopClient},
 		{"kill a client", nemesis.killClient},
+		{"change a list", nemesis.changeList},
 	}},
 }
 
@@ -85,41 +90,15 @@ func (n nemesis) interrupt(nodes servers.Fleet, begin, end func(*servers.Server)
 	return errors.Join(err, nodes.Each(end))
 }
 
-func (n nemesis) killNodes() error {
-	return n.interrupt(some(n.chance, n.mortal, 1, 2), (*servers.Server).Kill, (*servers.Server).Start)
-}
-
 func (n nemesis) pauseNodes() error {
-	return n.interrupt(some(n.chance, n.nodes, 1, 3), (*servers.Server).Pause, (*servers.Server).Resume)
+	return n.interrupt(some(n.chance, n.nodes, 1, n.majority()), (*servers.Server).Pause, (*servers.Server).Resume)
 }
 
-// restartMajority cuts half the hosts off first, so that they cannot put their locks back.
-func (n nemesis) restartMajority() error {
-	var severed []*proxy.Proxy
-	for _, h := range some(n.chance, n.hosts, hostCount/2, hostCount/2) {
-		severed = append(severed, h.links...)
-	}
-	defer impair(severed, sever)()
-	err := some(n.chance, n.mortal, 3, 4).Each((*servers.Server).Restart)
-	time.Sleep(longestFault)
-	return err
-}
-
-func (n nemesis) restartFromSnapshots() error {
-	staleness := n.upTo(ttl)
-	return some(n.chance, n.mortal, 1, 3).Each(func(node *servers.Server) error {
-		snapshot, err := node.Snapshot()
-		if err != nil {
-			return err
-		}
-		time.Sleep(staleness)
-		return node.RestartFrom(snapshot)
-	})
-}
+func (n nemesis) majority() int { return len(n.nodes)/2 + 1 }
 
 func (n nemesis) anyLinks() (links []*proxy.Proxy) {
 	for _, h := range some(n.chance, n.hosts, 1, hostCount) {
-		links = append(links, some(n.chance, h.links, 1, nodeCount)...)
+		links = append(links, some(n.chance, h.links, 1, len(h.links))...)
 	}
 	return links
 }
@@ -155,6 +134,7 @@ func (n nemesis) slowLinks() error {
 // partition gives half the hosts a majority of the nodes, and the others the rest.
 func (n nemesis) partition() error {
 	var severed []*proxy.Proxy
+	nodeCount := len(n.addresses) - 1
 	order := n.Perm(nodeCount)
 	sides := [][]int{order[:nodeCount/2], order[nodeCount/2:]}
 	for i, h := range shuffled(n.chance, n.hosts) {
@@ -172,8 +152,18 @@ func (n nemesis) stopClient() error {
 	return errors.Join(err, client.signal(syscall.SIGCONT))
 }
 
-func (n nemesis) killClient() error {
+func (n nemesis) killClient() error { return n.relaunch(oneOf(n.chance, n.hosts...)) }
+
+// changeList adds the extra node to one host's list, or takes it off.
+func (n nemesis) changeList() error {
 	h := oneOf(n.chance, n.hosts...)
+	h.listsExtra = !h.listsExtra
+	return n.relaunch(h)
+}
+
+func (n nemesis) relaunch(h *host) error {
+	n.launching.Lock()
+	defer n.launching.Unlock()
 	err := h.client.kill()
 	n.linger()
 	return errors.Join(err, h.launch())

@@ -20,6 +20,8 @@ type history struct {
 	// counts are of the grants since this instant, by workload and by client, and of their tokens.
 	since  Instant
 	counts counts
+	// everGranted counts the reports of each client.
+	everGranted counts
 }
 
 const tokensCount = "tokens"
@@ -43,6 +45,7 @@ func (h *history) record(r report) {
 	defer h.mu.Unlock()
 	before, known := h.tenures[r.ID]
 	h.tenures[r.ID] = r.Tenure
+	h.everGranted.add(r.Client)
 	if r.From < h.since {
 		return
 	}

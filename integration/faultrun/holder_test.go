@@ -26,11 +26,17 @@ type holder struct {
 	lease *redlock.Lease
 	// length is how long it means to work.
 	length time.Duration
+	// unbacked is the end of Until that only holds while the context is alive.
+	unbacked time.Duration
 }
 
 func (w worker) begin(lease *redlock.Lease, claim Claim, resumed string) *holder {
+	return w.beginUnbacked(lease, claim, resumed, 0)
+}
+
+func (w worker) beginUnbacked(lease *redlock.Lease, claim Claim, resumed string, unbacked time.Duration) *holder {
 	tenure := Tenure{ID: w.newID(), Claim: claim, From: now(), Resumed: resumed}
-	h := &holder{w.chance, report{Tenure: tenure, Client: w.Name, Workload: w.workload}, lease, w.upTo(shortHold)}
+	h := &holder{w.chance, report{Tenure: tenure, Client: w.Name, Workload: w.workload}, lease, w.upTo(shortHold), unbacked}
 	if w.oneIn(longHoldsOneIn) {
 		h.length = w.upTo(longHold)
 	}
@@ -44,7 +50,7 @@ func (h *holder) look() (alive bool) {
 	if alive = h.lease.Context().Err() == nil; alive {
 		h.To = max(h.To, seen)
 	}
-	h.To = max(h.To, Instant(h.lease.Until().UnixNano()))
+	h.To = max(h.To, Instant(h.lease.Until().Add(-h.unbacked).UnixNano()))
 	h.send()
 	return alive
 }

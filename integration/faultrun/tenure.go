@@ -1,6 +1,13 @@
 // Package faultrun checks the library's promise on real servers. Its test has
 // client processes take every type of lock while nodes, links and clients fail,
-// and gives what they held to [Check]. A longer run, or the faults of an earlier one:
+// and gives what they held to [Check]. It does so on one, three and five nodes at once.
+//
+// Nodes are paused, killed, restarted empty or from snapshots, flushed, filled until
+// they evict, and replaced behind their address. TTLs differ, and some exceed the
+// guard time. Lists differ by one node. The faults stay within what the library
+// promises: no client is new while no running node has the founding.
+//
+// A longer run, or the faults of an earlier one:
 //
 //	go test ./faultrun -v -timeout 30m -run TestFaultRun -fault-run 10m -fault-seed 7
 package faultrun

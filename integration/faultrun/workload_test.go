@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	longestRest = 60 * time.Millisecond
+	longestRest = 100 * time.Millisecond
 	longestWait = 3 * ttl
 	// replayWithin outlasts the guard time, after which a node from a snapshot votes again.
 	replayWithin   = 4 * time.Second
 	resumeWorkload = "resumed"
-	// leaderTTL outlasts a restart, and is the longest that needs no longer a guard time.
-	leaderTTL = 2 * time.Second
+	// longTTL outlasts the guard time.
+	longTTL = 5 * guard / 2
 )
 
 // Workloads share names, so that each type of lock meets the others.
@@ -40,7 +40,7 @@ var workloads = []struct {
 	{"permit", func(w worker, ctx context.Context) { w.use(ctx, permit) }},
 	{"leader", worker.lead},
 	{"leader", worker.lead},
-	{"leader", worker.lead},
+	{"unrenewed", worker.leadWithoutRenewal},
 	{"reentered", worker.reenter},
 	{"detached", worker.handOver},
 }
@@ -64,12 +64,26 @@ func (w worker) use(ctx context.Context, claim Claim) {
 
 // lead keeps a few locks held, with rivals waiting, whenever a fault may come.
 func (w worker) lead(ctx context.Context) {
-	claim := exclusive(oneOf(w.chance, "north", "east", "south", "west"))
-	if lease, err := w.locker(claim, redlock.WithTTL(leaderTTL)).Lock(ctx); succeeded(err) {
+	claim := w.anyPost()
+	if lease, err := w.locker(claim, redlock.WithTTL(oneOf(w.chance, ttl, guard, longTTL))).Lock(ctx); succeeded(err) {
 		h := w.begin(lease, claim, "")
-		h.length = w.upTo(leaderTTL)
+		h.length = w.upTo(oneOf(w.chance, ttl, ttl, guard, longTTL))
 		h.complete(ctx)
 	}
+}
+
+// leadWithoutRenewal has leases that must end early if they cannot be confirmed.
+func (w worker) leadWithoutRenewal(ctx context.Context) {
+	claim := w.anyPost()
+	if lease, err := w.locks.Mutex(claim.Names[0], redlock.WithTTL(longTTL), redlock.WithoutRenewal()).Lock(ctx); succeeded(err) {
+		h := w.beginUnbacked(lease, claim, "", longTTL-guard)
+		h.length = w.upTo(oneOf(w.chance, ttl, ttl, guard, longTTL))
+		h.complete(ctx)
+	}
+}
+
+func (w worker) anyPost() Claim {
+	return exclusive(oneOf(w.chance, "north", "east", "south", "west", "up", "down"))
 }
 
 // reenter works under the inner lease after the outer one is unlocked.

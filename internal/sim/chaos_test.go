@@ -5,22 +5,38 @@ import (
 	"time"
 )
 
-// longestFault outlasts both the longest TTL and the client's patience with a connection.
+// longestFault outlasts the usual TTLs and guard times, and the client's patience with a connection.
 const longestFault = 4 * time.Second
 
 // chaos runs workers on these locks under random faults, from the first boot on.
 func chaos(locks ...lock) func(*world) {
 	return func(w *world) {
-		w.locks = locks
+		w.locks, w.mixedTTLs = locks, w.dice.oneIn(3)
+		faults := []func(*world, *host){networkFault, networkFault, networkFault, nodeFault, nodeFault, hostFault}
+		switch w.dice.IntN(8) {
+		case 0, 1:
+			w.changeLists()
+		case 2:
+			w.calm, faults = true, []func(*world, *host){nodeFault, loseEverything, newcomerFault}
+		}
+		if slices.ContainsFunc(w.nodes, func(n *node) bool { return n.policy != noEviction }) {
+			faults = append(faults, evictionFault, evictionFault, evictionFault)
+		}
 		for range pick(w.dice, 2, 2, 3) {
 			w.join()
 		}
 		for i := range 3 + w.dice.IntN(2) {
 			w.startWorker(w.hosts[i%len(w.hosts)])
 		}
-		for range 4 + w.dice.IntN(20) {
+		if !w.dice.oneIn(4) {
+			time.Sleep(firstUse)
+		}
+		if w.change != "" {
+			time.Sleep(w.dice.between(0, w.guard+noteLife))
+		}
+		for range 4 + w.dice.IntN(16) {
 			victim := w.awaitMoment()
-			pick(w.dice, networkFault, networkFault, networkFault, nodeFault, nodeFault, hostFault)(w, victim)
+			pick(w.dice, faults...)(w, victim)
 		}
 		time.Sleep(w.ttl)
 	}
@@ -44,15 +60,9 @@ func (w *world) faultLength() time.Duration {
 	return min(longestFault, w.share(0, pick(w.dice, 50, 100, 200)))
 }
 
-func (w *world) shuffledNodes() []*node {
-	nodes := slices.Clone(w.nodes)
-	w.dice.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
-	return nodes
-}
-
 func networkFault(w *world, h *host) {
-	nodes, d := w.shuffledNodes(), w.faultLength()
-	split := 1 + w.dice.IntN(pick(w.dice, len(nodes)/2, len(nodes)))
+	nodes, d := shuffled(w.dice, w.nodes), w.faultLength()
+	split := 1 + w.dice.IntN(pick(w.dice, max(1, len(nodes)/2), len(nodes)))
 	some, lasting := nodes[:split], " for "+d.String()
 	switch w.dice.IntN(9) {
 	case 0:
@@ -87,18 +97,33 @@ func networkFault(w *world, h *host) {
 	}
 }
 
-func nodeFault(w *world, _ *host) {
+func nodeFault(w *world, h *host) {
 	n := pick(w.dice, w.nodes...)
-	switch w.dice.IntN(5) {
-	case 0:
+	switch w.dice.IntN(12) {
+	case 0, 1:
 		n.freeze(w.faultLength())
-	case 1:
+	case 2, 3, 4, 5:
+		w.anyLoss()(n)
+	case 6:
+		loseEverything(w, h)
+	case 7:
+		n.changePolicy(pick(w.dice, noEviction, volatileKeys, allKeys))
+	case 8:
 		n.save()
 		w.after(w.dice.upTo(w.ttl), func() { n.crash(0, staleDisk) })
 	default:
 		n.crash(w.dice.upTo(w.ttl), pick(w.dice, emptyDisk, emptyDisk, staleDisk, intactDisk))
 	}
 	pick(w.dice, w.nodes...).save()
+}
+
+func loseEverything(w *world, _ *host) { w.lose(w.nodes) }
+
+func evictionFault(w *world, _ *host) {
+	keys := w.anyKeys()
+	for _, n := range shuffled(w.dice, w.nodes)[w.dice.IntN(len(w.nodes)):] {
+		n.evict(keys)
+	}
 }
 
 func hostFault(w *world, h *host) {
@@ -108,14 +133,22 @@ func hostFault(w *world, h *host) {
 	case 2, 3:
 		h.suspend(w.faultLength())
 		h.setClock(w.dice.between(-w.ttl, w.ttl))
-	case 4:
-		h.leave(pick(w.dice, 0, w.ttl))
-		fallthrough
-	case 5:
-		w.startWorker(w.join(func(newcomer *host) {
-			if w.dice.oneIn(2) {
-				networkFault(w, newcomer)
-			}
-		}))
+	default:
+		newcomerFault(w, h)
 	}
+}
+
+// newcomerFault starts a host, which may take the place of h.
+func newcomerFault(w *world, h *host) {
+	if !w.admitsNewcomers() {
+		return
+	}
+	if w.dice.oneIn(2) {
+		h.leave(pick(w.dice, 0, w.ttl))
+	}
+	w.startWorker(w.join(func(newcomer *host) {
+		if w.dice.oneIn(2) {
+			networkFault(w, newcomer)
+		}
+	}))
 }

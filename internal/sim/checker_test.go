@@ -17,7 +17,7 @@ var (
 	errTokenOrder   = errors.New("a token does not rise")
 	errTokenChanged = errors.New("a holder's token changes")
 	errJobRepeated  = errors.New("a job runs twice in a period")
-	errRevived      = errors.New("an evicted lease is renewed")
+	errRevived      = errors.New("a revoked lease is renewed")
 	errNoProgress   = errors.New("no grant after healing")
 	errOddError     = errors.New("an error has no documented reason")
 )
@@ -26,7 +26,7 @@ var (
 func (h *history) check() error {
 	broken := slices.Clone(h.faults)
 	for i, later := range h.tenures {
-		broken = append(broken, checkPermits(h.tenures[:i], later), h.checkEviction(later), checkSameToken(later, later))
+		broken = append(broken, checkPermits(h.tenures[:i], later), h.checkRevocation(later), checkSameToken(later, later))
 		for _, earlier := range h.tenures[:i] {
 			switch {
 			case earlier.holder == later.holder:
@@ -108,10 +108,10 @@ func (h *history) checkJobs(earlier, later *tenure) error {
 	return nil
 }
 
-// checkEviction relies on no clock being slower than true time.
-func (h *history) checkEviction(t *tenure) error {
-	if t.evicted != 0 && t.to > t.evicted+h.ttl {
-		return fmt.Errorf("%w: %v, evicted at %v", errRevived, t, t.evicted)
+// checkRevocation relies on no clock being slower than true time.
+func (h *history) checkRevocation(t *tenure) error {
+	if t.revoked != 0 && t.to > t.revoked+h.ttl {
+		return fmt.Errorf("%w: %v, revoked at %v", errRevived, t, t.revoked)
 	}
 	return nil
 }

@@ -14,11 +14,12 @@ import (
 
 func TestDeletedKeysShowAsAnOverlap(t *testing.T) {
 	record := run(t, 1, func(w *world) {
+		w.setPolicies(noEviction)
 		holder, rival := w.meet()
 		holder.hold(mutexA)
 		holder.stop(w.ttl)
 		for _, n := range w.nodes {
-			must(n.Do("DEL", mutexA.names[0]))
+			must(n.do("DEL", mutexA.names[0]))
 		}
 		rival.contend()
 		time.Sleep(settle)
@@ -30,7 +31,7 @@ func TestALockThatIsNeverFreedShowsAsNoProgress(t *testing.T) {
 	record := run(t, 1, func(w *world) {
 		w.join()
 		for _, n := range w.nodes {
-			must(n.Do("SET", mutexA.names[0], "foreign"))
+			must(n.do("SET", mutexA.names[0], "foreign"))
 		}
 	})
 	require.ErrorIs(t, record.check(), errNoProgress)
@@ -51,9 +52,9 @@ func TestAStalledRequestOutlivesItsConnection(t *testing.T) {
 		h.reconnect(n)
 		_ = c.Close()
 		time.Sleep(time.Second / 2)
-		before = must(n[0].Do("EXISTS", "n"))
+		before = must(n[0].do("EXISTS", "n"))
 		time.Sleep(time.Second)
-		after = must(n[0].Do("EXISTS", "n"))
+		after = must(n[0].do("EXISTS", "n"))
 	})
 	assert.Equal(t, []any{int64(0), int64(1)}, []any{before, after})
 }

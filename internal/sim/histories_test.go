@@ -30,7 +30,7 @@ func (t *tenure) ran(period time.Duration, recorded bool) *tenure {
 }
 
 func (t *tenure) evictedAt(at time.Duration) *tenure {
-	t.evicted = at
+	t.revoked = at
 	return t
 }
 
@@ -62,7 +62,7 @@ func TestCheckerAcceptsLegalHistories(t *testing.T) {
 		"a job in each period":       historyOf(leased(mutexA, 1, 2).ran(0, true), leased(mutexA, 3, 4).ran(1, true)),
 		"an unrecorded job again":    historyOf(leased(mutexA, 1, 2).ran(0, false), leased(mutexA, 3, 4).ran(0, true)),
 		"a forgotten job again":      withAmnesia(3, historyOf(leased(mutexA, 1, 2).ran(0, true), leased(mutexA, 4, 5).ran(0, true))),
-		"an evicted lease runs out":  historyOf(leased(mutexA, 1, 12).evictedAt(2)),
+		"a revoked lease runs out":   historyOf(leased(mutexA, 1, 12).evictedAt(2)),
 	} {
 		assert.NoError(t, h.check(), name)
 	}
@@ -91,7 +91,7 @@ func TestCheckerRejectsIllegalHistories(t *testing.T) {
 		"a second token":              {errTokenChanged, historyOf(leased(mutexA, 1, 2).fenced(7, 0).fenced(8, 0))},
 		"a second token on reentry":   {errTokenChanged, historyOf(leased(mutexA, 1, 3).fenced(7, 0), leased(mutexA, 2, 4).insideFirst().fenced(8, 0))},
 		"a job twice":                 {errJobRepeated, historyOf(leased(mutexA, 1, 2).ran(0, true), leased(mutexA, 3, 4).ran(0, false))},
-		"an evicted lease lives on":   {errRevived, historyOf(leased(mutexA, 1, 13).evictedAt(2))},
+		"a revoked lease lives on":    {errRevived, historyOf(leased(mutexA, 1, 13).evictedAt(2))},
 		"a lock that is never had":    {errNoProgress, history{faults: []error{errNoProgress}}},
 	} {
 		assert.ErrorIs(t, c.check(), c.want, name)

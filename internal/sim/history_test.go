@@ -7,13 +7,43 @@ import (
 
 // A history is what the hosts saw. Its times are true time, from the start of the schedule.
 type history struct {
-	ttl     time.Duration
+	ttl, guard time.Duration
+	nodeCount  int
+	// change is how the hosts' lists differ, if they do.
+	change event
+	// healed is when the faults ended.
+	healed time.Duration
+	// struck has the faults that came while a lease was valid.
+	struck  []event
 	tenures []*tenure // in the order of their grants
 	// amnesia is each time that a node came back with less than it had.
 	amnesia []time.Duration
 	// faults were seen as they happened.
 	faults []error
 }
+
+// An event is a fault that coverage counts.
+type event string
+
+const (
+	crashed        event = "crash"
+	flushed        event = "flush"
+	moved          event = "moved address"
+	abandoned      event = "moved from a running server"
+	swapped        event = "server swapped under its connections"
+	allLost        event = "every node lost"
+	policyChanged  event = "policy changed"
+	lockEvicted    event = "lock evicted"
+	markEvicted    event = "done mark evicted"
+	counterEvicted event = "counter evicted"
+	tableEvicted   event = "table evicted"
+	recordEvicted  event = "record evicted"
+	otherEvicted   event = "other key evicted"
+	resizedByOne   event = "lists one node apart"
+	resized        event = "lists grown or shrunk"
+	replaced       event = "lists with a node replaced"
+	barelyShared   event = "lists that share one node"
+)
 
 // A way is how a lease was come by.
 type way string
@@ -31,6 +61,10 @@ const (
 type tenure struct {
 	lock
 	way way
+	// list is that of its host.
+	list int
+	// pastGuard says that it was granted for longer than the guard time.
+	pastGuard bool
 	// holder numbers the grants from 1. A reentry has that of its outer lease.
 	holder int
 	// from is the grant, and to the last time that the lease was seen to be valid.
@@ -39,8 +73,8 @@ type tenure struct {
 	handOver string
 	tokens   []token
 	job      *job
-	// evicted is when the lock was taken away on undisturbed nodes, or 0.
-	evicted time.Duration
+	// revoked is when the lock was taken away on undisturbed nodes, or 0.
+	revoked time.Duration
 }
 
 func (t *tenure) String() string {

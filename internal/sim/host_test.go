@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,11 @@ type host struct {
 	world  *world
 	index  int
 	client *redlock.Client
-	routes []*route // by node
+	routes []*route // by node, listed or not
+	// list is an index of the world's lists.
+	list int
+	// knowsFounding is false for what the promise calls a new process.
+	knowsFounding atomic.Bool
 	// setsClock hosts are never suspended: with the one clock set back and the
 	// other stopped, nothing could tell that a lease is over.
 	setsClock bool
@@ -30,24 +35,33 @@ type host struct {
 // join starts a host, which knows nothing of the nodes' past. Any faults are there before its first dial.
 func (w *world) join(faults ...func(*host)) *host {
 	d := w.dice
-	h := &host{Fake: w.newClock(0), world: w, index: len(w.hosts), setsClock: d.oneIn(4)}
-	pools := make([]*pool.Pool, len(w.nodes))
-	for i, n := range w.nodes {
+	h := &host{Fake: w.newClock(0), world: w, index: len(w.hosts), list: len(w.hosts) % len(w.lists), setsClock: d.oneIn(4)}
+	for _, n := range w.nodes {
 		latency := d.between(w.latency/2, w.latency)
 		r := &route{host: h, node: n, requests: lane{salt: d.Uint64(), latency: latency}, replies: lane{salt: d.Uint64(), latency: latency}}
-		h.routes, pools[i] = append(h.routes, r), must(pool.Open(n.String(), pool.WithDialer(r.dial)))
+		h.routes = append(h.routes, r)
 	}
-	if d.oneIn(4) {
-		d.Shuffle(len(pools), func(i, j int) { pools[i], pools[j] = pools[j], pools[i] })
+	var pools []*pool.Pool
+	for _, n := range w.lists[h.list] {
+		pools = append(pools, must(pool.Open(n.String(), pool.WithDialer(h.routes[n.index].dial))))
+	}
+	if d.oneIn(4) || w.change != "" {
+		pools = shuffled(d, pools)
+	}
+	ttl := w.ttl
+	if w.mixedTTLs {
+		ttl = pick(d, w.ttl, w.ttl, longestTTL, 2*w.guard, longestTTLInGuards*w.guard)
 	}
 	for _, fault := range faults {
 		fault(h)
 	}
 	h.client = must(redlock.New(pools,
-		redlock.WithClock(h), redlock.WithTTL(w.ttl), redlock.WithGuardTime(0), redlock.WithDriftFactor(w.driftFactor),
+		redlock.WithClock(h), redlock.WithTTL(ttl), redlock.WithGuardTime(w.guard), redlock.WithDriftFactor(w.driftFactor),
 		redlock.WithFanout(pick(d, redlock.Sequential, redlock.Parallel)), redlock.WithReentry()))
+	w.nodeStates.Lock()
+	defer w.nodeStates.Unlock()
 	w.hosts = append(w.hosts, h)
-	w.logf("%v joins", h)
+	w.logf("%v joins, on %v with a TTL of %v", h, w.lists[h.list], ttl)
 	return h
 }
 
@@ -128,6 +142,7 @@ func (h *host) withTimeout(ctx context.Context, d time.Duration) (context.Contex
 
 // each applies a fault to the routes to these nodes.
 func (h *host) each(nodes []*node, what string, fault func(*route)) {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), (*node).mustBeReached)
 	h.world.logf("%v to %v: %s", h, nodes, what)
 	for _, n := range nodes {
 		fault(h.routes[n.index])

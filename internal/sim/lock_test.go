@@ -76,6 +76,8 @@ func (h *host) took(t tenure, lease *redlock.Lease, err error) *holding {
 	if !h.world.succeeded(err, "%v asks for %v by %v", h, t.lock, t.way) {
 		return nil
 	}
+	h.knowsFounding.Store(true)
+	t.list, t.pastGuard = h.list, time.Duration(lease.Until().UnixNano())-h.Now().Wall > h.world.guard
 	held := &holding{tenure: &t, host: h, lease: lease}
 	h.world.grant(held)
 	return held

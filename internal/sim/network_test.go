@@ -116,25 +116,25 @@ func (r *route) reset() {
 	r.conns = nil
 }
 
-func (r *route) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (r *route) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	defer r.host.awaitWaking()
 	if err := r.requests.cross(ctx); err != nil {
 		return nil, err
 	}
-	far, refusal := r.node.Dial(context.WithoutCancel(ctx), network, address)
+	far, refusal := r.node.accept()
 	if err := r.replies.cross(ctx); err != nil {
 		if far != nil {
-			_ = far.Close()
+			far.close()
 		}
 		return nil, err
 	}
 	if refusal != nil {
 		return nil, refusal
 	}
-	c := &conn{Conn: far, host: r.host, requests: newStream(&r.requests), replies: newStream(&r.replies)}
+	c := &conn{Conn: far.current(), host: r.host, requests: newStream(&r.requests), replies: newStream(&r.replies)}
 	r.host.world.background.Go(func() {
 		pump(far, c.requests)
-		_ = far.Close()
+		far.close()
 	})
 	r.host.world.background.Go(func() {
 		pump(c.replies, far)
@@ -153,7 +153,7 @@ func pump(to io.Writer, from io.Reader) {
 
 // A conn is a host's end of a connection.
 type conn struct {
-	net.Conn          // the node's end
+	net.Conn          // for its addresses
 	host              *host
 	requests, replies *stream
 }

@@ -2,7 +2,7 @@ package sim
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -11,7 +11,9 @@ import (
 	"github.com/goredlock/go-redlock/internal/store"
 )
 
-// A disk is what a node restarts from.
+const recordKey, tableKey = store.Marker + "node", store.Marker + "table"
+
+// A disk is what a server starts from.
 type disk string
 
 const (
@@ -20,75 +22,148 @@ const (
 	intactDisk disk = "with its data"
 )
 
-// A node is a master. The world's nodeStates guards it.
+// A node is an address, and the master that it leads to. The world's nodeStates guards it.
 type node struct {
-	*embedded.Node
-	world *world
-	index int
-	saved embedded.Snapshot
-	down  bool
+	world  *world
+	index  int
+	server *embedded.Node
+	relays []*relay
+	saved  embedded.Snapshot
+	down   bool
+	policy policy
+	// evictsFrom is when the clients have had time to notice the policy.
+	evictsFrom time.Time
 }
 
 func (n *node) String() string { return fmt.Sprint("node", n.index) }
 
+// lock returns the function that unlocks.
+func (n *node) lock() func() {
+	n.world.nodeStates.Lock()
+	return n.world.nodeStates.Unlock
+}
+
+func (n *node) do(command string, args ...any) (any, error) {
+	defer n.lock()()
+	return n.server.Do(command, args...)
+}
+
 // save takes the snapshot that a stale disk holds.
 func (n *node) save() {
-	n.world.nodeStates.Lock()
-	defer n.world.nodeStates.Unlock()
-	n.saved = n.Snapshot()
+	defer n.lock()()
+	n.saved = n.server.Snapshot()
 }
 
 func (n *node) freeze(d time.Duration) {
-	n.world.logf("%v freezes for %v", n, d)
-	n.Freeze()
-	n.world.after(d, n.Thaw)
-}
-
-// crash stops the node for a while, unless it is the last one running that has
-// the founding: a new client would then take what follows for a first boot.
-func (n *node) crash(downtime time.Duration, from disk) {
-	w := n.world
-	w.nodeStates.Lock()
-	defer w.nodeStates.Unlock()
-	if !n.hasFounding() || slices.ContainsFunc(w.nodes, func(other *node) bool { return other != n && other.hasFounding() }) {
-		n.stop(downtime, from)
+	defer n.lock()()
+	if !n.mustBeReached() {
+		n.world.logf("%v freezes for %v", n, d)
+		n.server.Freeze()
+		server := n.server
+		n.world.after(d, func() {
+			defer n.lock()()
+			if server == n.server { // One that was replaced stays silent.
+				server.Thaw()
+			}
+		})
 	}
 }
 
-// stop is crash whatever the other nodes remember, with nodeStates locked.
-func (n *node) stop(downtime time.Duration, from disk) {
-	if n.down {
+// forget does something that costs a running node its data, unless the promise rules that out.
+func (n *node) forget(what event, lose func()) {
+	defer n.lock()()
+	if n.down || !n.mayForget() {
+		return
+	}
+	n.world.logf("%v: %s", n, what)
+	n.world.note(what)
+	n.world.noteAmnesia()
+	lose()
+	n.world.noteIfAllIsLost()
+}
+
+func (n *node) flush() { n.forget(flushed, func() { n.server.Flush() }) }
+
+// crash stops the node for a while, unless the promise rules that out.
+func (n *node) crash(downtime time.Duration, from disk) {
+	defer n.lock()()
+	if n.down || !n.mayForget() {
 		return
 	}
 	w := n.world
 	w.logf("%v crashes", n)
-	n.Stop()
+	w.note(crashed)
+	n.server.Stop()
 	n.down = true
+	w.noteIfAllIsLost()
 	w.after(downtime, func() {
-		w.nodeStates.Lock()
-		defer w.nodeStates.Unlock()
-		n.restart(from)
+		defer n.lock()()
+		w.logf("%v restarts %v", n, from)
+		if from != intactDisk {
+			w.noteAmnesia()
+		}
+		n.server.RestartFrom(n.contents(from))
+		n.down = false
 	})
 }
 
-func (n *node) restart(from disk) {
-	n.world.logf("%v restarts %v", n, from)
-	var snapshot embedded.Snapshot
-	switch from {
+func (n *node) contents(of disk) embedded.Snapshot {
+	switch of {
 	case intactDisk:
-		snapshot = n.Snapshot()
+		return n.server.Snapshot()
 	case staleDisk:
-		snapshot = n.saved
+		return n.saved
 	}
-	if from != intactDisk {
-		n.world.noteAmnesia()
-	}
-	n.RestartFrom(snapshot)
-	n.down = false
+	return embedded.Snapshot{}
 }
 
-// hasFounding is false for a node that is down. Without fail-overs, a node's record holds nothing else.
+// replaceServer points the address at another server, whose uptime gives nothing away.
+func (n *node) replaceServer(from disk) (old *embedded.Node) {
+	const uptime = time.Hour
+	c := n.world.newClock(1)
+	c.Jump(-uptime)
+	next := embedded.New(c)
+	next.RestartFrom(n.contents(from))
+	next.SetEvictionPolicy(string(n.policy))
+	c.Jump(uptime)
+	old, n.server = n.server, next
+	return old
+}
+
+// move has new connections go to another server. The old one is dead, but its
+// connections may hang for a while before they break.
+func (n *node) move(from disk, hang time.Duration) {
+	n.forget(moved, func() {
+		old := n.replaceServer(from)
+		n.relays = nil
+		if hang == 0 || n.mustBeReached() {
+			old.Close()
+			return
+		}
+		old.Freeze()
+		n.world.after(hang, old.Close)
+	})
+}
+
+// swap acts as a proxy that fails over: the open connections go on, to another server.
+func (n *node) swap(from disk) {
+	n.forget(swapped, func() {
+		n.server.Thaw() // A proxy owes an answer to every request.
+		old := n.replaceServer(from)
+		for _, r := range n.relays {
+			r.redirect(n.server)
+		}
+		old.Close()
+	})
+}
+
+// hasFounding is false for a node that is down.
 func (n *node) hasFounding() bool {
-	exists, _ := redis.Bool(n.Do("EXISTS", store.UpdateRecord("", "", nil, nil).Keys[0]))
-	return exists
+	fields, _ := redis.Strings(n.server.Do("HKEYS", recordKey))
+	for _, field := range fields {
+		if strings.HasPrefix(field, "founders:") {
+			return true
+		}
+	}
+	return false
 }

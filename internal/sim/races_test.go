@@ -16,13 +16,21 @@ const settle = 120 * time.Millisecond
 // meet starts two hosts, and lets them find the nodes.
 func (w *world) meet() (holder, rival *host) {
 	holder, rival = w.join(), w.join()
-	time.Sleep(2 * settle)
+	holder.awaitFounding()
+	rival.awaitFounding()
+	time.Sleep(settle)
 	return holder, rival
+}
+
+// awaitFounding is for before any fault.
+func (h *host) awaitFounding() {
+	must(h.client.Health(h.world.working))
+	h.knowsFounding.Store(true)
 }
 
 // divide returns two quorums' worth of nodes, left+pivot and pivot+right.
 func (w *world) divide() (left, pivot, right []*node) {
-	nodes := w.shuffledNodes()
+	nodes := shuffled(w.dice, w.nodes)
 	side := (len(nodes) - 1) / 2
 	return nodes[:side], nodes[side : len(nodes)-side], nodes[len(nodes)-side:]
 }
@@ -30,9 +38,9 @@ func (w *world) divide() (left, pivot, right []*node) {
 // anyLock returns a lock that excludes mutexA, which the rivals ask for.
 func (w *world) anyLock() lock { return pick(w.dice, mutexA, mutexA, mutexAB, readerA, semaphoreA) }
 
-func (w *world) crashAll(nodes []*node, from disk) {
+func (w *world) crashAll(nodes []*node, downtime time.Duration, from disk) {
 	for _, n := range nodes {
-		n.crash(w.dice.upTo(10*time.Millisecond), from)
+		n.crash(downtime, from)
 	}
 }
 
@@ -67,53 +75,29 @@ func expiryRace(w *world) {
 	time.Sleep(w.share(150, 200))
 }
 
-// forgottenGrant restarts a node of a holder's bare majority, out of the holder's sight.
-func forgottenGrant(w *world) {
-	holder, rival := w.meet()
-	_, pivot, right := w.divide()
-	holder.cut(right, forever)
-	pivot[0].save()
-	holder.hold(w.anyLock())
-	holder.cut(pivot, forever)
-	w.crashAll(pivot, pick(w.dice, emptyDisk, staleDisk))
-	rival.contend()
-	time.Sleep(w.ttl)
-}
-
 // falseFirstBoot shows a newcomer a quorum of empty nodes, while those with the founding are silent.
 func falseFirstBoot(w *world) {
-	w.ttl = longestTTL
+	w.ttl, w.guard = longestTTL, max(w.guard, longestTTL)
+	w.setNodeCount(max(3, len(w.nodes)))
 	holder := w.join()
+	holder.awaitFounding()
 	holder.hold(w.anyLock())
 	time.Sleep(settle)
 	left, pivot, right := w.divide()
 	fresh := slices.Concat(pivot, right)
 	holder.cut(fresh, forever)
-	w.crashAll(fresh, emptyDisk)
+	w.crashAll(fresh, w.dice.upTo(settle/10), emptyDisk)
 	time.Sleep(settle)
 	newcomer := w.join(func(h *host) { h.cut(left, forever) })
 	newcomer.contend()
 	time.Sleep(w.ttl)
 }
 
-// totalLoss restarts every node empty, before hosts that remember the founding.
-func totalLoss(w *world) {
-	holder, rival := w.meet()
-	holder.hold(w.anyLock())
-	holder.cut(w.shuffledNodes()[w.dice.IntN(len(w.nodes)):], forever)
-	w.nodeStates.Lock()
-	for _, n := range w.nodes {
-		n.stop(w.dice.upTo(w.ttl), emptyDisk)
-	}
-	w.nodeStates.Unlock()
-	rival.contend()
-	time.Sleep(w.share(100, 200))
-}
-
 // openVote has a node forget its grant to a rival whose vote is still open, and
 // take the holder's copy instead. The rival's last grant comes when the holder's
 // other copies have expired.
 func openVote(w *world) {
+	w.setNodeCount(max(3, len(w.nodes)))
 	w.ttl = w.dice.between(time.Second, 2*time.Second).Truncate(time.Millisecond)
 	holder, rival := w.meet()
 	left, pivot, right := w.divide()
@@ -127,13 +111,14 @@ func openVote(w *world) {
 	rival.stallRequests(right, time.Until(expiry))
 	rival.contend()
 	time.Sleep(settle)
-	w.crashAll(pivot, emptyDisk)
+	w.crashAll(pivot, w.dice.upTo(settle/10), emptyDisk)
 	holder.reconnect(pivot)
 	time.Sleep(w.ttl)
 }
 
 // lateRollback delivers the rollback of a failed attempt after a later attempt has won.
 func lateRollback(w *world) {
+	w.setNodeCount(max(3, len(w.nodes)))
 	w.ttl = longestTTL
 	holder, rival := w.meet()
 	_, pivot, right := w.divide()
@@ -153,8 +138,8 @@ func lateRollback(w *world) {
 	time.Sleep(w.ttl)
 }
 
-// eviction takes a lock away on healthy nodes. Its renewals must not bring it back.
-func eviction(w *world) {
+// revocation takes a lock away on healthy nodes. Its renewals must not bring it back.
+func revocation(w *world) {
 	holder, operator := w.meet()
 	held := holder.lock(w.working, w.anyLock(), w.ttl)
 	if held == nil {
@@ -162,13 +147,13 @@ func eviction(w *world) {
 	}
 	defer held.unlock()
 	time.Sleep(settle + w.share(0, 50))
-	evict := operator.client.UnsafeDelete
+	revoke := operator.client.UnsafeDelete
 	if w.dice.oneIn(2) {
-		evict = operator.client.Break
+		revoke = operator.client.Break
 		operator.contend()
 	}
-	if _, err := evict(w.working, held.names[0]); w.succeeded(err, "%v evicts lease %d", operator, held.holder) {
-		w.update(func(now time.Duration) { held.evicted = now })
+	if _, err := revoke(w.working, held.names[0]); w.succeeded(err, "%v revokes lease %d", operator, held.holder) {
+		w.update(func(now time.Duration) { held.revoked = now })
 	}
 	time.Sleep(w.share(110, 150))
 }
@@ -177,7 +162,7 @@ func eviction(w *world) {
 func skewedTokens(w *world) {
 	w.skew = time.Minute
 	w.meet()
-	w.join()
+	w.join().awaitFounding()
 	for range 6 {
 		h := pick(w.dice, w.hosts...)
 		unseen, _, _ := w.divide()
@@ -207,7 +192,7 @@ func staleHandOver(w *world) {
 	heir.cut(right, forever)
 	first := heir.resume(w.working, held.lock, text)
 	heir.cut(pivot, forever)
-	w.crashAll(pivot, staleDisk)
+	w.crashAll(pivot, w.dice.upTo(settle/10), staleDisk)
 	time.Sleep(settle)
 	for _, resumed := range []*holding{giver.resume(w.working, held.lock, text), first} {
 		if resumed != nil {
@@ -218,6 +203,7 @@ func staleHandOver(w *world) {
 
 // lateCopy delivers a duplicate of the giver's request after its lease was resumed and unlocked.
 func lateCopy(w *world) {
+	w.setNodeCount(max(3, len(w.nodes)))
 	w.ttl = longestTTL
 	giver, heir := w.meet()
 	_, pivot, right := w.divide()

@@ -61,6 +61,16 @@ func (r *recorder) noteAmnesia() {
 	r.update(func(now time.Duration) { r.amnesia = append(r.amnesia, now) })
 }
 
+// note counts a fault, if a lease is there to suffer from it.
+func (r *recorder) note(e event) {
+	r.observe()
+	r.update(func(time.Duration) {
+		if len(r.open) > 0 {
+			r.struck = append(r.struck, e)
+		}
+	})
+}
+
 var expectedErrors = []error{redlock.ErrTaken, redlock.ErrNoQuorum, redlock.ErrLost, redlock.ErrClosed, context.Canceled}
 
 // succeeded logs the end of a call, and reports whether it returned nil.

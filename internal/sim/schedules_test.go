@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	quickBatch   = 100
+	quickBatch   = 300
 	mostFailures = 10
 	reportEvery  = 10_000
 )
@@ -47,10 +47,17 @@ var (
 		{"total loss", totalLoss},
 		{"open vote", openVote},
 		{"late rollback", lateRollback},
-		{"eviction", eviction},
+		{"revocation", revocation},
 		{"skewed tokens", skewedTokens},
 		{"stale hand-over", staleHandOver},
 		{"late copy", lateCopy},
+		{"outlived guard", outlivedGuard},
+		{"false first use", falseFirstUse},
+		{"evicted lock", evictedLock},
+		{"evicted marks", evictedMarks},
+		{"other list", otherList},
+		{"other list", otherList},
+		{"abandoned server", abandonedServer},
 	}
 )
 
@@ -105,7 +112,7 @@ func run(t *testing.T, seed uint64, play func(*world)) (record *recorder) {
 		w := newWorld(seed)
 		record = w.recorder
 		play(w)
-		w.logf("the TTL was %v, the drift factor %v, with %d nodes", w.ttl, w.driftFactor, len(w.nodes))
+		w.logf("the TTL was %v, the guard time %v, the drift factor %v, with %d nodes", w.ttl, w.guard, w.driftFactor, len(w.nodes))
 		w.heal()
 		w.expectProgress()
 		w.close()

@@ -12,7 +12,11 @@ import (
 )
 
 const (
-	longestTTL = 3 * time.Second
+	// longestTTL is that of a schedule. A host or a lease may have one of its own, of up to longestTTLInGuards guard times.
+	longestTTL         = 3 * time.Second
+	longestTTLInGuards = 4
+	// firstUse is about how long the nodes take to be founded.
+	firstUse = 1100 * time.Millisecond
 	// forever outlasts any schedule.
 	forever = time.Hour
 )
@@ -27,6 +31,14 @@ type world struct {
 	skew        time.Duration
 	nodes       []*node
 	hosts       []*host
+	// The hosts take turns at the lists. The shared nodes are on each.
+	lists  [][]*node
+	shared []*node
+	// anchor keeps its data. It is set if the lists differ by more than one added node.
+	anchor *node
+	// In a calm world, no host is ever cut off or paused.
+	calm      bool
+	mixedTTLs bool
 	// locks are those that the workers take.
 	locks []lock
 
@@ -36,7 +48,9 @@ type world struct {
 	// workers take locks, faults end by themselves, and the background ends with the hosts.
 	workers, faults, background sync.WaitGroup
 
+	// nodeStates also guards lostAll, and changes to hosts.
 	nodeStates sync.Mutex
+	lostAll    bool
 }
 
 func newWorld(seed uint64) *world {
@@ -47,10 +61,21 @@ func newWorld(seed uint64) *world {
 		driftFactor: pick(d, 0.01, 0.01, 0.1), latency: pick(d, ms/10, ms/2, 5*ms), skew: pick(d, 0, 50*ms, 5000*ms),
 	}
 	w.working, w.stopWork = context.WithCancel(context.Background())
-	for i := range pick(d, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5) {
-		w.nodes = append(w.nodes, &node{Node: embedded.New(w.newClock(1)), world: w, index: i})
+	w.guard = pick(d, 2000*ms, 2000*ms, 2000*ms, 2000*ms, 2500*ms, 4000*ms)
+	w.setNodeCount(pick(d, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 4, 5))
+	if d.oneIn(4) {
+		w.setPolicies(pick(d, []policy{volatileKeys}, []policy{allKeys}, []policy{noEviction, volatileKeys, allKeys})...)
 	}
 	return w
+}
+
+// setNodeCount is for before the first host joins.
+func (w *world) setNodeCount(count int) {
+	for i := len(w.nodes); i < count; i++ {
+		w.nodes = append(w.nodes, &node{server: embedded.New(w.newClock(1)), world: w, index: i, policy: noEviction})
+	}
+	w.nodes = w.nodes[:count]
+	w.lists, w.shared = [][]*node{w.nodes}, w.nodes
 }
 
 // newClock returns a clock whose rate is within the drift factor of every other.
@@ -82,6 +107,7 @@ func (w *world) liveHosts() []*host {
 // heal ends every fault, and stops the workers.
 func (w *world) heal() {
 	w.logf("the faults end")
+	w.update(func(now time.Duration) { w.healed, w.nodeCount = now, len(w.nodes) })
 	for _, h := range w.hosts {
 		for _, r := range h.routes {
 			r.heal()
@@ -95,7 +121,7 @@ func (w *world) heal() {
 // expectProgress has each host that is left take a lock.
 func (w *world) expectProgress() {
 	// Enough for a dead connection to be noticed, stalled requests to land, and what they leave to expire.
-	const limit = 20 * time.Second
+	limit := 20*time.Second + (longestTTLInGuards+2)*w.guard
 	for _, h := range w.liveHosts() {
 		l := pick(w.dice, w.locks...)
 		if held := h.lock(context.Background(), l, limit); held != nil {
