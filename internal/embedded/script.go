@@ -18,6 +18,9 @@ type script struct {
 	code *lua.FunctionProto
 }
 
+// mostCompiled bounds the cache, since each run id gets a script of its own.
+const mostCompiled = 1000
+
 // compiled holds the scripts by source.
 var compiled = struct {
 	sync.Mutex
@@ -39,6 +42,9 @@ func compile(source string) (*script, error) {
 	code, err := lua.Compile(statements, chunkName)
 	if err != nil {
 		return nil, err
+	}
+	if len(compiled.scripts) == mostCompiled {
+		clear(compiled.scripts)
 	}
 	compiled.scripts[source] = &script{hash: sha1Hex(source), code: code}
 	return compiled.scripts[source], nil
