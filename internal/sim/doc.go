@@ -9,16 +9,36 @@
 //
 // # Schedules
 //
-// A seed chooses a scenario, three to five nodes, the TTL, the latencies, and each
-// clock's rate and offset. Even seeds run workers that use every lock type while
-// faults strike at random: packets are delayed, stalled or lost in either
-// direction; connections are reset with requests still on their way; nodes freeze,
-// crash, and restart empty, intact or from a stale snapshot; hosts are stopped or
-// suspended, set their wall clocks, leave and join. Odd seeds steer towards one
-// known race each, with seeded timing. Then the faults end, and each host must get a lock.
+// A seed chooses a scenario, one to five nodes, their eviction policies, the TTL, the
+// guard time, the latencies, and each clock's rate and offset. Every third seed runs
+// workers that use every lock type while faults strike at random:
 //
-// The faults stay within the library's assumptions. Sentinel, replicas, eviction
-// of keys and TLS are not simulated.
+//   - Packets are delayed, stalled or lost in either direction, and connections are
+//     reset with requests still on their way.
+//   - Nodes freeze, are flushed, and restart empty, intact or from a stale snapshot,
+//     one at a time or all at once. An address moves to another server, or the server
+//     is swapped under its open connections.
+//   - Nodes change their policy, and evict locks, marks, the counter, the table or the record.
+//   - Hosts are stopped or suspended, set their wall clocks, leave and join. Their TTLs
+//     may differ and exceed the guard time, and they may be on two different node lists.
+//
+// The other seeds steer towards one known race each, with seeded timing; -scenario
+// picks one by name. Then the faults end, and each host must get a lock.
+//
+// # Limits
+//
+// The faults stay within what the library promises, so an overlap is a bug in it:
+//
+//   - Nodes' clocks do not jump, all clocks keep within the drift factor, the hosts
+//     of a schedule have one guard time, and nobody deletes a lock's key.
+//   - While lists differ by more than one added node, every host reaches every
+//     shared node that runs, and one of those keeps its data.
+//   - The last founding is lost only if no host is new, or none is ever cut off or paused.
+//   - A change under an open connection gets its time to be noticed. A node evicts
+//     nothing for 5 s after its policy changes, and a server that lost its address but
+//     still answers meets no rival for 30 s. One that is swapped in during an exchange is empty.
+//
+// Sentinel, replicas, maxmemory errors and TLS are not simulated.
 //
 // # Checks
 //

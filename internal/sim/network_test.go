@@ -121,7 +121,8 @@ func (r *route) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	if err := r.requests.cross(ctx); err != nil {
 		return nil, err
 	}
-	far, refusal := r.node.accept()
+	requests, replies := newStream(&r.requests), newStream(&r.replies)
+	far, refusal := r.node.accept(requests, replies)
 	if err := r.replies.cross(ctx); err != nil {
 		if far != nil {
 			far.close()
@@ -131,7 +132,7 @@ func (r *route) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	c := &conn{Conn: far.current(), host: r.host, requests: newStream(&r.requests), replies: newStream(&r.replies)}
+	c := &conn{Conn: far.current(), host: r.host, requests: requests, replies: replies}
 	r.host.world.background.Go(func() {
 		pump(far, c.requests)
 		far.close()

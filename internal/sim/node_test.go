@@ -30,6 +30,7 @@ type node struct {
 	relays []*relay
 	saved  embedded.Snapshot
 	down   bool
+	thaws  time.Time
 	policy policy
 	// evictsFrom is when the clients have had time to notice the policy.
 	evictsFrom time.Time
@@ -59,6 +60,7 @@ func (n *node) freeze(d time.Duration) {
 	if !n.mustBeReached() {
 		n.world.logf("%v freezes for %v", n, d)
 		n.server.Freeze()
+		n.thaws = time.Now().Add(d)
 		server := n.server
 		n.world.after(d, func() {
 			defer n.lock()()
@@ -148,6 +150,9 @@ func (n *node) move(from disk, hang time.Duration) {
 // swap acts as a proxy that fails over: the open connections go on, to another server.
 func (n *node) swap(from disk) {
 	n.forget(swapped, func() {
+		if !n.quiet() {
+			from = emptyDisk
+		}
 		n.server.Thaw() // A proxy owes an answer to every request.
 		old := n.replaceServer(from)
 		for _, r := range n.relays {

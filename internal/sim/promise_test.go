@@ -1,6 +1,9 @@
 package sim
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // This file keeps the faults within what the library promises. A fault that
 // would step outside does not happen, so any overlap is the library's.
@@ -21,6 +24,13 @@ func (n *node) mayForget() bool {
 	}
 	isNew := func(h *host) bool { return !h.knowsFounding.Load() }
 	return w.calm || !slices.ContainsFunc(w.hosts, isNew) || !w.remembered(nil) || w.remembered(n)
+}
+
+// quiet reports whether no exchange with the node is under way. Only then is a copy of
+// its data, swapped in under the open connections, told from it at once. nodeStates is locked.
+func (n *node) quiet() bool {
+	busy := func(r *relay) bool { return slices.ContainsFunc(r.streams, (*stream).busy) }
+	return time.Now().After(n.thaws) && !slices.ContainsFunc(n.relays, busy) && !slices.ContainsFunc(n.world.hosts, (*host).paused)
 }
 
 // remembered reports whether a running node that every host lists, other than

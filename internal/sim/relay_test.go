@@ -10,17 +10,20 @@ import (
 
 // A relay is the node's end of a connection. The server behind it can change.
 type relay struct {
+	// streams are those of the connection.
+	streams []*stream
+
 	mu     sync.Mutex
 	server net.Conn
 }
 
-func (n *node) accept() (*relay, error) {
+func (n *node) accept(streams ...*stream) (*relay, error) {
 	defer n.lock()()
 	server, err := n.server.Dial(context.Background(), "tcp", "")
 	if err != nil {
 		return nil, err
 	}
-	r := &relay{server: server}
+	r := &relay{streams: streams, server: server}
 	n.relays = append(n.relays, r)
 	return r, nil
 }

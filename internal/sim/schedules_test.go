@@ -8,11 +8,14 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
+	"strings"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -24,6 +27,7 @@ const (
 var (
 	schedules = flag.Uint64("schedules", quickBatch, "how many schedules to run")
 	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first schedule")
+	onlyNamed = flag.String("scenario", "", "skip the seeds whose scenario does not have this in its name")
 	onlySeed  = flag.Uint64("seed", 0, "run this schedule alone, and print its trace")
 )
 
@@ -61,10 +65,12 @@ var (
 	}
 )
 
-// scenarioOf gives even seeds to the random scenarios and odd ones to the races, each in turn.
+// scenarioOf gives every third seed to the random scenarios and the rest to the races, each in turn.
 func scenarioOf(seed uint64) scenario {
-	family := [][]scenario{randomScenarios, races}[seed%2]
-	return family[seed/2%uint64(len(family))]
+	if seed%3 == 0 {
+		return randomScenarios[seed/3%uint64(len(randomScenarios))]
+	}
+	return races[(seed-seed/3-1)%uint64(len(races))]
 }
 
 func TestSchedules(t *testing.T) {
@@ -76,9 +82,14 @@ func TestSchedules(t *testing.T) {
 	if *onlySeed != 0 {
 		first, count = *onlySeed, 1
 	}
+	named := func(s scenario) bool { return strings.Contains(s.name, *onlyNamed) }
+	require.True(t, slices.ContainsFunc(slices.Concat(randomScenarios, races), named), "there is no such scenario")
 	seen, failures := coverage{}, 0
-	for done := uint64(1); done <= count; done++ {
-		seed := first + done - 1
+	for seed, done := first, uint64(0); done < count; seed++ {
+		if !named(scenarioOf(seed)) {
+			continue
+		}
+		done++
 		record := run(t, seed, scenarioOf(seed).play)
 		seen.add(&record.history)
 		if *onlySeed != 0 {
@@ -94,7 +105,7 @@ func TestSchedules(t *testing.T) {
 			t.Logf("%d schedules from seed %d, %d failed; %v", done, first, failures, seen)
 		}
 	}
-	if count >= quickBatch {
+	if count >= quickBatch && *onlyNamed == "" {
 		assert.Empty(t, seen.missing(), "the schedules never did this, so its checks prove nothing")
 	}
 }

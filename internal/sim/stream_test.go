@@ -46,6 +46,13 @@ func (s *stream) finish() {
 // abort fails the reader at once.
 func (s *stream) abort(err error) { s.change(func() { s.err = err }) }
 
+// busy reports whether anything is on its way to a reader that will take it.
+func (s *stream) busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err == nil && len(s.packets) > 0 && s.packets[0].data != nil
+}
+
 func (s *stream) change(apply func()) {
 	s.mu.Lock()
 	apply()
