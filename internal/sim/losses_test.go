@@ -81,11 +81,13 @@ func totalLoss(w *world) {
 
 // falseFirstUse shows a newcomer nothing but empty nodes. Only the holder can tell it that they were in use.
 func falseFirstUse(w *world) {
-	w.calm, w.guard, w.ttl = true, pick(w.dice, w.guard, redlock.DefaultGuardTime), longestTTL
+	w.calm, w.guard, w.ttl = true, pick(w.dice, w.guard, redlock.DefaultGuardTime, 3*redlock.DefaultGuardTime), longestTTL
 	holder := w.join()
 	holder.awaitFounding()
 	holder.hold(w.anyLock(), w.anyTerms()...)
-	time.Sleep(w.dice.upTo(w.guard / 3))
+	// With a long guard time, the holder's last vote is long ago and its next is far off.
+	// The worst moment is just after it has checked its nodes, as it does each second.
+	time.Sleep(time.Duration(1+w.dice.IntN(4))*time.Second - settle + w.dice.upTo(time.Second))
 	if w.dice.oneIn(3) {
 		downtime := w.dice.upTo(w.guard)
 		w.crashAll(w.nodes, downtime, emptyDisk)
@@ -93,7 +95,7 @@ func falseFirstUse(w *world) {
 	} else {
 		w.lose(w.nodes)
 	}
-	time.Sleep(w.dice.upTo(time.Second / 2))
+	time.Sleep(pick(w.dice, 0, w.dice.upTo(time.Second/2)))
 	w.join().contend()
 	time.Sleep(2 * firstUse)
 }

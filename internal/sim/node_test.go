@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -149,6 +150,7 @@ func (n *node) move(from disk, hang time.Duration) {
 
 // swap acts as a proxy that fails over: the open connections go on, to another server.
 func (n *node) swap(from disk) {
+	synctest.Wait() // What the hosts are about to send is then on its way.
 	n.forget(swapped, func() {
 		if !n.quiet() {
 			from = emptyDisk
