@@ -92,6 +92,8 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 	group, old := a.client.group, a.detached
 	detached, _ := store.ParseValue(old)
 	value := a.newValue(detached.Permit, terms.Start)
+	// A snapshot brings the detached value back for up to its TTL, which may outlast the guard time.
+	terms.MinAge = max(terms.MinAge, vote.AgeToGrant(a.settings.ttl, a.settings.driftFactor))
 	if terms.Question = a.claim.Resume(old, value, a.settings.ttl); a.afterSplit {
 		terms.Patience = quorum.ForEveryAnswer
 	}
