@@ -111,6 +111,7 @@ func openVote(w *world) {
 	rival.stallRequests(right, time.Until(expiry))
 	rival.contend()
 	time.Sleep(settle)
+	rival.cut(pivot, forever) // If it saw the loss, it would drop the grant.
 	w.crashAll(pivot, w.dice.upTo(settle/10), emptyDisk)
 	holder.reconnect(pivot)
 	time.Sleep(w.ttl)
@@ -179,7 +180,7 @@ func skewedTokens(w *world) {
 func staleHandOver(w *world) {
 	giver, heir := w.meet()
 	_, pivot, right := w.divide()
-	held := giver.lock(w.working, w.anyLock(), w.ttl)
+	held := giver.lock(w.working, w.anyLock(), w.ttl, redlock.WithTTL(pick(w.dice, w.ttl, w.ttl, 2*w.guard)))
 	if held == nil {
 		return
 	}
@@ -193,7 +194,7 @@ func staleHandOver(w *world) {
 	first := heir.resume(w.working, held.lock, text)
 	heir.cut(pivot, forever)
 	w.crashAll(pivot, w.dice.upTo(settle/10), staleDisk)
-	time.Sleep(settle)
+	time.Sleep(settle + pick(w.dice, 0, w.guard+w.guard/5))
 	for _, resumed := range []*holding{giver.resume(w.working, held.lock, text), first} {
 		if resumed != nil {
 			resumed.unlock()
