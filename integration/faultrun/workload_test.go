@@ -77,7 +77,7 @@ func (w worker) leadWithoutRenewal(ctx context.Context) {
 	claim := w.anyPost()
 	if lease, err := w.locks.Mutex(claim.Names[0], redlock.WithTTL(longTTL), redlock.WithoutRenewal()).Lock(ctx); succeeded(err) {
 		h := w.beginUnbacked(lease, claim, "", longTTL-guard)
-		h.length = w.upTo(oneOf(w.chance, ttl, ttl, guard, longTTL))
+		h.length = w.upTo(oneOf(w.chance, shortHold, shortHold, ttl, longTTL))
 		h.complete(ctx)
 	}
 }

@@ -45,15 +45,21 @@ func (w *world) crashAll(nodes []*node, downtime time.Duration, from disk) {
 }
 
 // hold takes a lock and keeps it, in the background, until it is lost or the faults end.
+// It returns once the lease has settled, or else with the host still waiting.
 func (h *host) hold(l lock, options ...redlock.Option) {
-	w := h.world
+	w, granted := h.world, make(chan struct{})
 	w.workers.Go(func() {
 		if held := h.lock(w.working, l, forever, options...); held != nil {
+			close(granted)
 			held.fence(w.working)
 			held.keep(w.working, forever)
 			held.unlock()
 		}
 	})
+	select {
+	case <-granted:
+	case <-time.After(2 * settle): // A host that was idle first waits a while for a node that is silent.
+	}
 	time.Sleep(settle)
 }
 
