@@ -120,10 +120,7 @@ func nodeFault(w *world, h *host) {
 func loseEverything(w *world, _ *host) { w.lose(w.nodes) }
 
 func evictionFault(w *world, _ *host) {
-	keys := w.anyKeys()
-	for _, n := range shuffled(w.dice, w.nodes)[w.dice.IntN(len(w.nodes)):] {
-		n.evict(keys)
-	}
+	w.evict(shuffled(w.dice, w.nodes)[w.dice.IntN(len(w.nodes)):], w.anyKeys())
 }
 
 func hostFault(w *world, h *host) {

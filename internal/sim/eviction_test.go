@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/redlock"
 )
 
 // A policy says which keys a node may evict. Which of those it does evict is up
@@ -81,11 +82,17 @@ func (n *node) evict(chosen func(event) bool) {
 	}
 }
 
+func (w *world) evict(nodes []*node, chosen func(event) bool) {
+	for _, n := range nodes {
+		n.evict(chosen)
+	}
+}
+
 func (e event) losesData() bool { return e == recordEvicted || e == tableEvicted }
 
-// anyKeys returns a choice of keys to evict. Most spare the table and the record, so that the node goes on voting.
+// anyKeys returns a choice of keys to evict. Many spare the table and the record, so that the node goes on voting.
 func (w *world) anyKeys() func(event) bool {
-	vital := pick(w.dice, nil, nil, nil, []event{tableEvicted}, []event{recordEvicted}, []event{tableEvicted, recordEvicted})
+	vital := pick(w.dice, nil, nil, []event{tableEvicted}, []event{recordEvicted}, []event{tableEvicted, recordEvicted})
 	odds := pick(w.dice, 1, 1, 2)
 	return func(e event) bool {
 		if e.losesData() {
@@ -103,12 +110,25 @@ func evictedLock(w *world) {
 	if w.dice.oneIn(2) {
 		holder.cut(w.nodes, forever)
 	}
-	keys := w.anyKeys()
-	for _, n := range w.nodes {
-		n.evict(keys)
-	}
+	w.evict(w.nodes, w.anyKeys())
 	rival.contend()
 	time.Sleep(w.ttl)
+}
+
+// changedPolicy has the nodes start to evict under a lock that they took without the table.
+func changedPolicy(w *world) {
+	w.setPolicies(noEviction)
+	w.guard, w.ttl = redlock.DefaultGuardTime, redlock.DefaultGuardTime
+	holder, rival := w.meet()
+	holder.hold(w.anyLock())
+	holder.cut(w.nodes, forever)
+	for _, n := range w.nodes {
+		n.changePolicy(allKeys)
+	}
+	time.Sleep(policyNoticed)
+	w.evict(w.nodes, w.anyKeys())
+	rival.contend()
+	time.Sleep(firstUse)
 }
 
 // evictedMarks evicts what one holder leaves for the next: a done mark, the counter, a resume mark.
@@ -116,11 +136,7 @@ func evictedMarks(w *world) {
 	w.skew = time.Minute
 	w.setPolicies(volatileKeys, allKeys, allKeys)
 	w.meet()
-	evict := func() {
-		for _, n := range w.nodes {
-			n.evict(func(e event) bool { return !e.losesData() })
-		}
-	}
+	evict := func() { w.evict(w.nodes, func(e event) bool { return !e.losesData() }) }
 	for range 4 {
 		h := pick(w.dice, w.hosts...)
 		held := h.lock(w.working, mutexA, 2*w.ttl)

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	quickBatch   = 300
+	quickBatch   = 150
 	mostFailures = 10
 	reportEvery  = 10_000
 )
@@ -58,6 +58,7 @@ var (
 		{"outlived guard", outlivedGuard},
 		{"false first use", falseFirstUse},
 		{"evicted lock", evictedLock},
+		{"changed policy", changedPolicy},
 		{"evicted marks", evictedMarks},
 		{"other list", otherList},
 		{"other list", otherList},
