@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // A history gathers the clients' reports. It is safe for concurrent use.
@@ -22,6 +23,8 @@ type history struct {
 	counts counts
 	// everGranted counts the reports of each client.
 	everGranted counts
+	// longHolds counts the reports of leases that have been held for a while.
+	longHolds atomic.Int64
 }
 
 const tokensCount = "tokens"
@@ -46,6 +49,9 @@ func (h *history) record(r report) {
 	before, known := h.tenures[r.ID]
 	h.tenures[r.ID] = r.Tenure
 	h.everGranted.add(r.Client)
+	if known && r.To > now() && now()-r.From > Instant(2*lookEvery) {
+		h.longHolds.Add(1)
+	}
 	if r.From < h.since {
 		return
 	}

@@ -31,6 +31,11 @@ func (n nemesis) most() servers.Fleet {
 // the founding, it keeps new clients away until one has it again: with a holder
 // cut off, they could not tell the loss from a first use.
 func (n nemesis) lose(nodes servers.Fleet, inject func() error) error {
+	// After the fault before, the nodes may not be granting yet, and there would be no lease to forget.
+	seen := n.history.longHolds.Load()
+	if err := await("a long hold", func() bool { return n.history.longHolds.Load() > seen }); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(n.nodes, func(node *servers.Server) bool { return !slices.Contains(nodes, node) && hasFounding(node) }) {
 		return inject()
 	}
@@ -108,7 +113,7 @@ func (n nemesis) moveAddress() error {
 }
 
 // evict overfills the nodes that are caches.
-func (n nemesis) evict() error { return n.loseEach(n.nodes[:min(len(n.nodes), cacheCount)], overfill) }
+func (n nemesis) evict() error { return n.loseUnseen(n.nodes[:min(len(n.nodes), cacheCount)], overfill) }
 
 // overfill writes several times what fits, and then makes room again.
 func overfill(node *servers.Server) error {

@@ -88,12 +88,17 @@ func falseFirstUse(w *world) {
 	// With a long guard time, the holder's last vote is long ago and its next is far off.
 	// The worst moment is just after it has checked its nodes, as it does each second.
 	time.Sleep(time.Duration(1+w.dice.IntN(4))*time.Second - settle + w.dice.upTo(time.Second))
-	if w.dice.oneIn(3) {
+	switch w.dice.IntN(4) {
+	case 0:
 		downtime := w.dice.upTo(w.guard)
 		w.crashAll(w.nodes, downtime, emptyDisk)
 		time.Sleep(downtime)
-	} else {
+	case 1:
 		w.lose(w.nodes)
+	default: // No broken connection tells the holder.
+		for _, n := range w.nodes {
+			n.flush()
+		}
 	}
 	time.Sleep(pick(w.dice, 0, w.dice.upTo(time.Second/2)))
 	w.join().contend()
