@@ -113,7 +113,9 @@ func (n nemesis) moveAddress() error {
 }
 
 // evict overfills the nodes that are caches.
-func (n nemesis) evict() error { return n.loseUnseen(n.nodes[:min(len(n.nodes), cacheCount)], overfill) }
+func (n nemesis) evict() error {
+	return n.loseUnseen(n.nodes[:min(len(n.nodes), cacheCount)], overfill)
+}
 
 // overfill writes several times what fits, and then makes room again.
 func overfill(node *servers.Server) error {
