@@ -40,6 +40,7 @@ var suites = []suite{
 	{name: "command", about: "The redlock command", run: command},
 	{name: "list-million", about: "List among a million keys", run: listAmong(100_000, 1_000_000), slow: true},
 	{name: "leases", about: "100,000 renewing leases", run: leases, slow: true},
+	{name: "eviction", about: "Locks on a cache that is evicting", run: evicting, slow: true},
 }
 
 func main() {

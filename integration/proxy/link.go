@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -23,7 +24,7 @@ type chunk struct {
 type link struct {
 	proxy   *Proxy
 	client  net.Conn
-	server  *net.TCPConn
+	server  *upstream
 	severed chan struct{}
 	lossy   bool
 }
@@ -51,7 +52,7 @@ func (l *link) sever() {
 	_ = l.server.Close()
 }
 
-func (l *link) read(from net.Conn, line chan<- chunk, hold, drop Fault) {
+func (l *link) read(from io.Reader, line chan<- chunk, hold, drop Fault) {
 	defer close(line)
 	buffer := make([]byte, readSize)
 	var before []byte
@@ -62,6 +63,8 @@ func (l *link) read(from net.Conn, line chan<- chunk, hold, drop Fault) {
 		}
 		if from == l.client {
 			before = l.proxy.fireTriggers(before, buffer[:n])
+		} else {
+			l.proxy.hide(buffer[:n])
 		}
 		if c, ok := l.proxy.admit(l, buffer[:n], hold, drop); ok {
 			line <- c
@@ -71,7 +74,7 @@ func (l *link) read(from net.Conn, line chan<- chunk, hold, drop Fault) {
 
 // write drains the line whatever happens, so that read never blocks for good.
 // A failed write needs no handling: the read from that connection fails too.
-func (l *link) write(to net.Conn, line <-chan chunk) {
+func (l *link) write(to io.Writer, line <-chan chunk) {
 	for c := range line {
 		l.awaitDue(c)
 		_, _ = to.Write(c.data)

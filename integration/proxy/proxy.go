@@ -10,6 +10,7 @@
 package proxy
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -23,11 +24,12 @@ import (
 // A Proxy forwards connections to one target. While the target is down, it
 // accepts connections and closes them. Its methods are safe for concurrent use.
 type Proxy struct {
-	target     string
 	listener   net.Listener
 	goroutines sync.WaitGroup
 
 	mu       sync.Mutex // guards the rest, and each link's lossy flag
+	target   string
+	hidden   [][]byte
 	links    map[*link]struct{}
 	latency  time.Duration
 	faults   Fault
@@ -70,6 +72,25 @@ func (p *Proxy) SetLatency(oneWay time.Duration) {
 	p.latency = oneWay
 }
 
+// Redirect sends new connections to another target, and leaves the open ones
+// where they are, as a change of DNS does.
+func (p *Proxy) Redirect(target string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = target
+}
+
+// Switch is [Proxy.Redirect] for the open connections too. Their clients see no break.
+func (p *Proxy) Switch(target string) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = target
+	for l := range p.links {
+		err = errors.Join(err, l.server.moveTo(target))
+	}
+	return err
+}
+
 // Close cuts every connection and refuses new ones. A second call does nothing.
 func (p *Proxy) Close() error {
 	p.mu.Lock()
@@ -96,13 +117,16 @@ func (p *Proxy) accept() {
 
 func (p *Proxy) serve(client net.Conn) {
 	defer client.Close()
-	server, err := net.DialTimeout("tcp", p.target, 10*time.Second)
-	if err != nil {
+	p.mu.Lock()
+	target := p.target
+	p.mu.Unlock()
+	server := new(upstream)
+	if server.moveTo(target) != nil {
 		return
 	}
 	defer server.Close()
 
-	l := &link{proxy: p, client: client, server: server.(*net.TCPConn), severed: make(chan struct{})}
+	l := &link{proxy: p, client: client, server: server, severed: make(chan struct{})}
 	if p.register(l) {
 		l.run()
 		p.unregister(l)
