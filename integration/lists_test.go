@@ -34,7 +34,12 @@ func TestClientsWithDifferingListsExcludeEachOther(t *testing.T) {
 			waiting := start(patiently(t), rival.Mutex("job").Lock)
 
 			// Once all its nodes vote, only the shared node stands between the rival and the lock.
-			unlock(t, lock(t, s.list(c.rival).ready(rival).Mutex("other")))
+			awaitHealth(t, rival, func(c *assert.CollectT, health redlock.Health) {
+				for _, node := range health.Nodes {
+					assert.NoError(c, node.Reason)
+				}
+			})
+			unlock(t, lock(t, rival.Mutex("other")))
 			requireKeptOut(t, rival.Mutex("job"))
 			require.Empty(t, waiting)
 			require.NoError(t, lease.Extend(patiently(t)))

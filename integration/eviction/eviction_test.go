@@ -45,6 +45,7 @@ func TestProcessesNeverOverlapOnACacheThatEvictsHard(t *testing.T) {
 				result.EvictionRate, result.LocksEvicted, result.TablePeak, ours, result.Mutexes().Judge(), bare)
 
 			assert.Positive(t, result.EvictionRate)
+			assert.Positive(t, ours.Grants)
 			assert.Zero(t, ours.Overlaps)
 			assert.Zero(t, ours.StaleTokens)
 			assert.Zero(t, result.Ours.Of("hand-over").Judge().Repeats)

@@ -46,17 +46,20 @@ func Run(ctx context.Context, policy string, length time.Duration) (result Resul
 		return Result{}, err
 	}
 	var (
-		background, workers sync.WaitGroup
-		records             [processes]contest.Record
-		failures            [processes]error
-		churned, watched    error
+		background, workers, starting sync.WaitGroup
+		records                       [processes]contest.Record
+		failures                      [processes]error
+		churned, watched              error
 	)
 	running, stop := context.WithCancel(ctx)
-	background.Go(func() { churned = c.churn(running, &result) })
 	background.Go(func() { watched = c.watch(running, &result) })
 	for i := range processes {
-		workers.Go(func() { records[i], failures[i] = runWorker(ctx, c.Addr(), length) })
+		starting.Add(1)
+		workers.Go(func() { records[i], failures[i] = runWorker(ctx, c.Addr(), length, sync.OnceFunc(starting.Done)) })
 	}
+	// Under allkeys-* the churn may keep a node that has yet to vote from ever doing so.
+	starting.Wait()
+	background.Go(func() { churned = c.churn(running, &result) })
 	workers.Wait()
 	stop()
 	background.Wait()
@@ -73,7 +76,9 @@ func Run(ctx context.Context, policy string, length time.Duration) (result Resul
 	return result, errors.Join(errors.Join(failures[:]...), churned, watched, c.close())
 }
 
-func runWorker(ctx context.Context, node string, length time.Duration) (record contest.Record, err error) {
+// runWorker calls started, at least once, when the worker has begun to contend or has failed.
+func runWorker(ctx context.Context, node string, length time.Duration, started func()) (record contest.Record, err error) {
+	defer started()
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -81,10 +86,20 @@ func runWorker(ctx context.Context, node string, length time.Duration) (record c
 	var complaints strings.Builder
 	worker := exec.CommandContext(ctx, program) //nolint:gosec // It is this program.
 	worker.Env, worker.Stderr = append(os.Environ(), fmt.Sprintf("%s=%s %d", workerVariable, node, length)), &complaints
-	output, err := worker.Output()
+	output, err := worker.StdoutPipe()
 	if err != nil {
+		return nil, err
+	}
+	if err := worker.Start(); err != nil {
+		return nil, err
+	}
+	for turns := json.NewDecoder(output); turns.More() && err == nil; started() {
+		var turn contest.Turn
+		err = turns.Decode(&turn)
+		record = append(record, turn)
+	}
+	if err := errors.Join(err, output.Close(), worker.Wait()); err != nil {
 		return nil, fmt.Errorf("worker: %w: %s", err, &complaints)
 	}
-	err = json.Unmarshal(output, &record)
-	return record, err
+	return record, nil
 }

@@ -1,6 +1,7 @@
 package eviction
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -65,9 +66,9 @@ func contend(orders string, other Library) error {
 
 	ctx, cancel := context.WithTimeout(context.Background(), length)
 	defer cancel()
-	var record contest.Record
+	output := json.NewEncoder(os.Stdout)
 	ours := contest.Player{Client: client, Stay: stay}
-	contest.Play(ctx, func(turn contest.Turn) { record = append(record, turn) },
+	contest.Play(ctx, func(turn contest.Turn) { err = cmp.Or(err, output.Encode(turn)) },
 		contest.Role{Name: otherRole, Locks: "other", Count: mutexes, Try: theirs.try},
 		contest.Role{Name: "mutex", Locks: "mutex", Count: mutexes, Try: ours.Mutex},
 		contest.Role{Name: "fence", Locks: "fence", Count: 2, Try: ours.Fence},
@@ -78,12 +79,12 @@ func contend(orders string, other Library) error {
 		contest.Role{Name: "permit", Locks: "semaphore", Count: 2, Try: ours.Permit},
 		contest.Role{Name: "abandon", Locks: "abandoned", Count: 1, Try: ours.Abandon},
 	)
-	return json.NewEncoder(os.Stdout).Encode(record)
+	return err
 }
 
 // awaitFirstGrant keeps the guard time at the start out of the run.
 func awaitFirstGrant(client *redlock.Client) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	_, err := client.Mutex(fmt.Sprint("first-", os.Getpid()), redlock.WithoutRenewal()).Lock(ctx)
 	return err
