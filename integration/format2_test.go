@@ -40,7 +40,7 @@ func (s *site) storeRecord(founders string, evicting bool) {
 	node := s.nodes[0]
 	s.do("HSET", s.key("~redlock:node"),
 		"generation", storedGeneration, "born", time.Now().UnixMilli(), "cause", "no-record", "evicting", evicting,
-		"run_id", info(s.t, node, "run_id"), "replid2", info(s.t, node, "master_replid2"),
+		"run_id", info(s.t, node, "run_id"), "replid2", "",
 		"founders:"+s.listDigest(), founders, "founding:"+s.listDigest(), "rl1:", "a later field", "is ignored")
 	if evicting {
 		s.do("HSET", s.key("~redlock:table"), "~redlock:generation", storedGeneration)
@@ -56,10 +56,30 @@ func TestFormat2IsWhatANewRecordHolds(t *testing.T) {
 	assert.Regexp(t, `^\d{13}$`, record["born"])
 	assert.Regexp(t, "^"+list+` 1 10000 \d{13} \d{13}$`, record["notes"])
 	assert.Subset(t, record, map[string]string{
-		"run_id": runID, "replid2": info(t, s.nodes[0], "master_replid2"), "cause": "no-record", "evicting": "0",
+		"run_id": runID, "replid2": "", "cause": "no-record", "evicting": "0",
 		"founders:" + list: "rl2:" + record["generation"], "founding:" + list: "rl1:" + runID,
 	})
 	assert.Empty(t, s.hash("~redlock:table"))
+}
+
+func TestFormat2SaysWhyAGenerationBegan(t *testing.T) {
+	s := freshSite(t, 1, cache("volatile-lru"))
+	node := s.nodes[0]
+	client := s.client()
+	awaitRecord := func(want map[string]string) {
+		t.Helper()
+		awaitHealth(t, client, func(c *assert.CollectT, _ redlock.Health) { assert.Subset(c, s.hash("~redlock:node"), want) })
+	}
+
+	require.NoError(t, node.RestartFrom(snapshot(t, node)))
+	awaitRecord(map[string]string{"cause": "restart", "run_id": info(t, node, "run_id")})
+	demote(t, node)
+	s.do("REPLICAOF", "NO", "ONE")
+	awaitRecord(map[string]string{"cause": "fail-over", "replid2": info(t, node, "master_replid2")})
+	s.do("DEL", s.key("~redlock:table"))
+	awaitRecord(map[string]string{"cause": "eviction", "evicting": "1"})
+	s.do("CONFIG", "SET", "maxmemory-policy", "noeviction")
+	awaitRecord(map[string]string{"cause": "policy", "evicting": "0"})
 }
 
 func TestFormat2NamesTheGenerationThatWasGivenTheDoneMarks(t *testing.T) {

@@ -169,3 +169,30 @@ func TestClientsAreDisconnectedWhileTheTargetIsDown(t *testing.T) {
 	requireClosed(t, conn)
 	requireClosed(t, dial(t, p))
 }
+
+func TestRedirectMovesNewConnectionsAndSwitchMovesOpenOnesToo(t *testing.T) {
+	first, p, conn := start(t)
+	second := servers.New(t)
+	p.Redirect(second.Addr())
+	increment(t, conn)
+	increment(t, dial(t, p))
+	requireCount(t, first, 1)
+	requireCount(t, second, 1)
+
+	require.NoError(t, p.Switch(second.Addr()))
+	increment(t, conn)
+	for _, want := range []int64{1, 2} {
+		count, err := conn.Receive()
+		require.NoError(t, err)
+		assert.Equal(t, want, count)
+	}
+	requireCount(t, first, 1)
+}
+
+func TestHiddenTextIsOverwrittenInReplies(t *testing.T) {
+	_, p, conn := start(t)
+	p.Hide("secret")
+	echo, err := redis.String(conn.Do("ECHO", "a secret word"))
+	require.NoError(t, err)
+	assert.Equal(t, "a xxxxxx word", echo)
+}
