@@ -49,6 +49,8 @@ func forEachRival(t *testing.T, nodes int, forget func(*site)) {
 				client = s.open(s.nodes.URLs(), longGuard)
 			}
 			requireKeptOut(t, client.Mutex("job"))
+			// The holder may have put its copy back in time, but another one might not have.
+			require.ErrorIs(t, refusal(t, client.Mutex("other")), redlock.ErrNoQuorum)
 		})
 	}
 }

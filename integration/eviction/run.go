@@ -84,7 +84,7 @@ func runWorker(ctx context.Context, node string, length time.Duration, started f
 		return nil, err
 	}
 	var complaints strings.Builder
-	worker := exec.CommandContext(ctx, program) //nolint:gosec // It is this program.
+	worker := exec.CommandContext(ctx, program)
 	worker.Env, worker.Stderr = append(os.Environ(), fmt.Sprintf("%s=%s %d", workerVariable, node, length)), &complaints
 	output, err := worker.StdoutPipe()
 	if err != nil {
