@@ -31,12 +31,7 @@ func startCache(policy string) (*cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Few large values turn the cache over twice a second, so that even LRU reaches a held lock.
-	c := &cache{Server: server, value: make([]byte, 2000)}
-	if policy == "allkeys-random" {
-		// That would evict the table too often for the node ever to vote, which is safe but shows nothing.
-		c.value = c.value[:8]
-	}
+	c := &cache{Server: server, value: make([]byte, valueSize(policy))}
 	if c.conn, err = server.Dial(); err != nil {
 		return nil, errors.Join(err, server.Close())
 	}
@@ -49,6 +44,19 @@ func startCache(policy string) (*cache, error) {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
+}
+
+// valueSize sets how fast the cache turns over: twice a second, so that even LRU
+// reaches a held lock. Two policies get a slower one. They would evict the table
+// too often for the node to vote, which is safe but shows nothing.
+func valueSize(policy string) int {
+	switch policy {
+	case "allkeys-lru":
+		return 800
+	case "allkeys-random":
+		return 8
+	}
+	return 2000
 }
 
 func (c *cache) close() error { return errors.Join(c.conn.Close(), c.Close()) }

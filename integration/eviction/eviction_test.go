@@ -16,8 +16,13 @@ import (
 
 var length = flag.Duration("eviction-run", 4*time.Second, "how long to contend under each eviction policy")
 
-// tableBound is ample for the locks and marks that are live at once, and does not grow with the run.
-const tableBound = 400
+// tableBound allows for the locks that are live at once, and for twice the resume
+// marks, which live for over a minute. Locks that have expired must not pile up on top.
+func tableBound(result eviction.Result) int {
+	resumes := len(result.Ours.Of("hand-over")) / 2
+	live := min(1, (eviction.TTL+time.Minute).Seconds()/length.Seconds())
+	return 200 + int(2*live*float64(resumes))
+}
 
 func TestMain(m *testing.M) {
 	eviction.Serve(bareLocks)
@@ -49,7 +54,7 @@ func TestProcessesNeverOverlapOnACacheThatEvictsHard(t *testing.T) {
 			assert.Zero(t, ours.Overlaps)
 			assert.Zero(t, ours.StaleTokens)
 			assert.Zero(t, result.Ours.Of("hand-over").Judge().Repeats)
-			assert.Less(t, result.TablePeak, tableBound)
+			assert.Less(t, result.TablePeak, tableBound(result))
 			if !strings.HasPrefix(policy, "volatile-") {
 				return // The table may go, and the leases and done marks with it.
 			}
