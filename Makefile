@@ -31,10 +31,12 @@ bench: ## Measure latency and throughput beside other libraries (flags go in ARG
 	@scripts/ensure-redis.sh
 	cd bench && go run . $(ARGS)
 
-soak: ## Run 100,000 simulated schedules, then ten minutes of faults on real servers
+soak: ## Run 100,000 simulated schedules, then faults, eviction and roll-outs on real servers
 	@scripts/ensure-redis.sh
 	go test ./internal/sim -count=1 -timeout 3h -v -run TestSchedules -schedules 100000
 	cd integration && go test ./faultrun -count=1 -timeout 30m -v -run TestFaultRun -fault-run 10m
+	cd integration && go test ./eviction -count=1 -timeout 30m -v -eviction-run 1m
+	cd integration && go test . -count=1 -v -run FleetUnderLoad -roll-out-guard 10s
 
 fuzz: ## Run each fuzz target for FUZZTIME (30s)
 	@$(call in_each,$(MODULES),"$(CURDIR)/scripts/fuzz.sh" $(FUZZTIME))

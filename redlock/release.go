@@ -99,6 +99,7 @@ func (h *hold) awaitRelease(ctx context.Context, round *quorum.Round) error {
 			return interrupted(ctx, h.fail(ErrNoQuorum, errUnconfirmed))
 		}
 	}
+	defer round.Free()
 	if round.Outcome == vote.NoQuorum {
 		return h.fail(ErrNoQuorum, round.Shortfall())
 	}

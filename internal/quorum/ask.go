@@ -61,6 +61,7 @@ func (r *Round) ask(node int, now moment) {
 		r.fail(node, err)
 		return
 	}
+	r.users.Add(1)
 	r.Sent |= vote.Of(node)
 	r.unwritten |= vote.Of(node)
 }
@@ -74,12 +75,17 @@ func (r *Round) fail(node int, err error) {
 func (a *ask) askAgain() error {
 	r := a.round
 	a.answered = false
-	return r.group.nodes[a.node].link.Send(transport.Request{Command: r.Question.Again(), To: a, Repeat: true, Evidence: r.need.Evidence()})
+	err := r.group.nodes[a.node].link.Send(transport.Request{Command: r.Question.Again(), To: a, Repeat: true, Evidence: r.need.Evidence()})
+	if err == nil {
+		r.users.Add(1)
+	}
+	return err
 }
 
 // Receive counts a node's reply.
 func (a *ask) Receive(reply transport.Reply) {
 	r, node := a.round, int(a.node)
+	defer r.Free()
 	n := r.group.nodes[node]
 	if reply.Err != nil && transport.HasCode(reply.Err, "READONLY") {
 		n.link.Recheck()

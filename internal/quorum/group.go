@@ -45,7 +45,7 @@ type Group struct {
 	workers  sync.WaitGroup
 	closing  atomic.Bool
 	lastVote atomic.Int64 // the moment at which one last began, roughly
-	timers   sync.Pool    // of *roundTimer
+	rounds   sync.Pool    // see [Round.Free]
 
 	mu      sync.Mutex
 	changed chan struct{} // closed, and replaced, when anything is learned of a node
@@ -55,7 +55,6 @@ type Group struct {
 // New returns the group of these nodes, which does nothing until [Group.Connect].
 func New(endpoints []*transport.Endpoint, config Config) *Group {
 	g := &Group{config: config, epoch: config.Clock.Now().Mono.Add(-1), changed: make(chan struct{})}
-	g.timers.New = g.newTimer
 	g.life, g.stop = context.WithCancel(context.Background())
 	addresses := make([]string, len(endpoints))
 	for i, endpoint := range endpoints {

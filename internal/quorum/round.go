@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/trust"
@@ -16,6 +18,18 @@ import (
 // connection's reader, which then asks the next node. The exported fields may be
 // read once it has ended, and then never change.
 type Round struct {
+	state
+
+	// These stay when the round is used again.
+	group *Group
+	timer clock.Timer // If it rings for an earlier use, that only looks at the time.
+	// users counts the caller, each request that awaits its reply, and each goroutine that carries the round on.
+	users atomic.Int32
+	mu    sync.Mutex // guards the state; held while queueing a question, so that none follows the end
+}
+
+// state is all that belongs to one use of a round.
+type state struct {
 	Terms
 	// Outcome stays Pending if the caller gave up.
 	Outcome vote.Outcome
@@ -23,7 +37,6 @@ type Round struct {
 	// Sent are the nodes on which the question may have run.
 	Sent vote.Set
 
-	group   *Group
 	excused vote.Set // a no from these is as good as a yes
 	decided func(*Round)
 	done    chan struct{}
@@ -31,7 +44,6 @@ type Round struct {
 	grants  bool
 	need    trust.Need
 
-	mu      sync.Mutex // held while queueing a question, so that none follows the end
 	ended   bool
 	waiting bool        // for news of a node; see [Group.wakeAtChange]
 	view    *trust.View // by which the answers were judged
@@ -40,10 +52,17 @@ type Round struct {
 	rechecked         vote.Set
 	asked, late       vote.Set
 	unwritten         vote.Set // queued under mu, and to be written once it is unlocked
-	timer             *roundTimer
-	alarm             moment // when the timer rings, or 0
+	alarm             moment   // when the timer rings, or 0
 	asks              []ask
 	fewAsks           [5]ask // spares most rounds an allocation
+}
+
+// Free says that the caller has finished with a round that has ended, so that its memory
+// can serve another. It is optional, and worth a tenth of the time of a busy client.
+func (r *Round) Free() {
+	if r.users.Add(-1) == 0 {
+		r.group.rounds.Put(r)
+	}
 }
 
 // Done returns a channel that is closed when the round has ended.
@@ -93,11 +112,18 @@ func (g *Group) need(need trust.Need) trust.Need {
 }
 
 // begin asks the first nodes at once, and then as many as the fan-out allows.
-func (g *Group) begin(r *Round, first vote.Set) *Round {
-	if r.need.Evidence() {
-		g.markActive(g.moment(r.Start))
+func (g *Group) begin(s *state, first vote.Set) *Round {
+	if s.need.Evidence() {
+		g.markActive(g.moment(s.Start))
 	}
-	r.group, r.done, r.need = g, make(chan struct{}), g.need(r.need)
+	r, reused := g.rounds.Get().(*Round)
+	if !reused {
+		r = &Round{group: g}
+	}
+	r.users.Store(1)
+	r.mu.Lock()
+	r.state = *s
+	r.done, r.need = make(chan struct{}), g.need(r.need)
 	r.asks = slices.Grow(r.fewAsks[:0], len(g.nodes))[:len(g.nodes)]
 	if limit := r.Start.Add(vote.Limit); r.Deadline.Mono.IsZero() {
 		r.Deadline = limit
@@ -107,7 +133,6 @@ func (g *Group) begin(r *Round, first vote.Set) *Round {
 	if r.fanout == AllAtOnce || r.Patience == ForEveryAnswer {
 		first |= g.Majority().All() &^ g.view.Load().Excluded
 	}
-	r.mu.Lock()
 	for node := range first.Nodes() {
 		r.ask(node, g.moment(r.Start))
 	}
@@ -128,8 +153,6 @@ func (r *Round) unlock(ends bool) {
 	}
 	if r.timer != nil {
 		r.timer.Stop()
-		r.timer.round.Store(nil)
-		r.group.timers.Put(r.timer)
 	}
 	if r.decided != nil {
 		r.decided(r)

@@ -62,28 +62,28 @@ type Ballot struct {
 
 // Grant starts a vote that makes a new holder. It is given up soon after [Group.StopGranting].
 func (g *Group) Grant(terms Terms, fanout Fanout) *Round {
-	return g.begin(&Round{Terms: terms, fanout: fanout, grants: true, need: trust.Need{Age: terms.MinAge, Grant: true}}, 0)
+	return g.begin(&state{Terms: terms, fanout: fanout, grants: true, need: trust.Need{Age: terms.MinAge, Grant: true}}, 0)
 }
 
 // Renew starts a vote in which a yes means "I still have your value". decided is
 // called when it ends, perhaps before Renew returns, and must not block.
 func (g *Group) Renew(terms Terms, decided func(*Round)) *Round {
-	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, decided: decided, need: trust.Need{Age: terms.MinAge, Grant: terms.NewHolder}}, 0)
+	return g.begin(&state{Terms: terms, fanout: AllAtOnce, decided: decided, need: trust.Need{Age: terms.MinAge, Grant: terms.NewHolder}}, 0)
 }
 
 // Release starts a vote on removing a value that only some nodes may have. Any
 // other node is asked only in place of one that is late, and its no is as good as a yes.
 func (g *Group) Release(question store.Question, mayHave vote.Set, patience Patience, start clock.Instant) *Round {
-	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: start}, fanout: AQuorum, excused: ^mayHave}, mayHave)
+	return g.begin(&state{Terms: Terms{Question: question, Patience: patience, Start: start}, fanout: AQuorum, excused: ^mayHave}, mayHave)
 }
 
 // AskAll starts a vote that neither makes nor keeps a holder, and in which nodes of any age count.
 func (g *Group) AskAll(question store.Question, patience Patience) *Round {
-	return g.begin(&Round{Terms: Terms{Question: question, Patience: patience, Start: g.config.Clock.Now()}, fanout: AllAtOnce}, 0)
+	return g.begin(&state{Terms: Terms{Question: question, Patience: patience, Start: g.config.Clock.Now()}, fanout: AllAtOnce}, 0)
 }
 
 // AskMarks is [Group.AskAll] for a done mark. Only a node that has every mark counts.
 func (g *Group) AskMarks(question store.Question) *Round {
 	terms := Terms{Question: question, Patience: ForEveryAnswer, Start: g.config.Clock.Now()}
-	return g.begin(&Round{Terms: terms, fanout: AllAtOnce, need: trust.Need{Marks: true}}, 0)
+	return g.begin(&state{Terms: terms, fanout: AllAtOnce, need: trust.Need{Marks: true}}, 0)
 }
