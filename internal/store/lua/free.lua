@@ -1,10 +1,14 @@
 -- release.lua for plain mutexes, at a few commands a batch and not a few a call.
--- A call is a lock, its queue, and the value. `load_serve` gives queue.lua's serve.
+-- A call is a lock, its queue, and the value. The other files' code costs time to
+-- set up, so `load_rest` does that only if the node has a table or a queue.
 
 local locks, queues, freed, replies = {}, {}, {}, {}
-for call = 1, #ARGV do
-  locks[call], queues[call] = KEYS[2 * call - 1], KEYS[2 * call]
-  if KEPT then restore(locks[call], ARGV[call]) end
+for call = 1, #ARGV do locks[call], queues[call] = KEYS[2 * call - 1], KEYS[2 * call] end
+
+local restore, forget, serve
+if redis.call('EXISTS', KEYS[#KEYS], unpack(queues)) > 0 then
+  restore, forget, serve = load_rest()
+  for call, lock in ipairs(locks) do restore(lock, ARGV[call]) end
 end
 
 for call, value in ipairs(redis.call('MGET', unpack(locks))) do
@@ -13,10 +17,9 @@ for call, value in ipairs(redis.call('MGET', unpack(locks))) do
 end
 if not freed[1] then return replies end
 redis.call('DEL', unpack(freed))
-forget(unpack(freed))
 
-if redis.call('EXISTS', unpack(queues)) > 0 then
-  local serve = load_serve()
+if serve then
+  forget(unpack(freed))
   for call, queue in ipairs(queues) do
     if replies[call] == 1 and redis.call('EXISTS', queue) == 1 then pcall(serve, locks[call], queue) end
   end
