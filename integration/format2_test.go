@@ -128,7 +128,7 @@ func TestFormat2IsWhatANewTableHolds(t *testing.T) {
 	client := s.client(lasting)
 	lease := lock(t, client.Mutex("job"))
 	token := fence(t, lease)
-	_, err := lease.OncePer(patiently(t), 24*time.Hour, nothing)
+	_, err := lease.OncePer(patiently(t), "job", 24*time.Hour, nothing)
 	require.NoError(t, err)
 	lock(t, client.RWMutex("doc").Reader())
 

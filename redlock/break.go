@@ -26,7 +26,7 @@ var (
 func (c *Client) Break(ctx context.Context, name string) (Status, error) {
 	return c.removeHolders(ctx, name, func(claim store.Claim, holders []*sighting) error {
 		if slices.ContainsFunc(holders, func(s *sighting) bool { return s.Foreign }) {
-			return &lockError{ErrTaken, []string{name}, errForeign}
+			return newError(ErrTaken, errForeign, name)
 		}
 		rounds := make([]*quorum.Round, len(holders))
 		for i, s := range holders {
@@ -82,7 +82,7 @@ func (c *Client) removeHolders(ctx context.Context, name string, remove func(sto
 			return Status{}, err
 		}
 	}
-	return Status{}, &lockError{ErrTaken, []string{name}, errUnremoved}
+	return Status{}, newError(ErrTaken, errUnremoved, name)
 }
 
 // awaitAll returns nil if every round is won.

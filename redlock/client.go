@@ -11,6 +11,7 @@ import (
 	"github.com/goredlock/go-redlock/internal/queue"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
@@ -31,6 +32,7 @@ type Client struct {
 	holds    *registry
 	suspends suspendWatch
 	tokens   tokenSource
+	jobs     runningJobs
 	// logs and events carry what happens in the background to the logger and the observer.
 	logs, events callbackQueue
 
@@ -58,7 +60,7 @@ func Open(addresses []string, options ...Option) (*Client, error) {
 func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	c := &Client{config: clientSettings{Policy: trust.Policy{Guard: DefaultGuardTime}, clock: clock.Real{}}}
 	var err error
-	c.defaults, err = settings{ttl: DefaultTTL, driftFactor: defaultDriftFactor, client: &c.config}.with(options)
+	c.defaults, err = settings{ttl: DefaultTTL, weight: 1, driftFactor: defaultDriftFactor, client: &c.config}.with(options)
 	if err := cmp.Or(checkPools(pools), err, c.config.check()); err != nil {
 		return nil, err
 	}
@@ -79,6 +81,9 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 		nodes[i] = c.group.Link(i)
 	}
 	c.queues = queue.New(nodes, c.config.clock, c.config.prefix)
+	if stepped, ok := c.config.clock.(timing.Stepped); ok {
+		stepped.Follow(follower{c})
+	}
 	c.group.Connect()
 	return c, nil
 }
@@ -190,5 +195,5 @@ func (c *Client) failure(ctx context.Context, round *quorum.Round, reason error)
 
 // noQuorum is [Client.failure] for a round about one name.
 func (c *Client) noQuorum(ctx context.Context, round *quorum.Round, name string) error {
-	return c.failure(ctx, round, &lockError{ErrNoQuorum, []string{name}, round.Shortfall()})
+	return c.failure(ctx, round, newError(ErrNoQuorum, round.Shortfall(), name))
 }

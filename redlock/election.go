@@ -22,7 +22,8 @@ func (c *Client) Election(name string, options ...Option) *Election {
 
 // Run waits to be elected, then calls lead with a context that ends with ctx or
 // with the leadership. If that was lost, Run campaigns again once lead has
-// returned. Otherwise it resigns, and returns lead's error.
+// returned. Otherwise it resigns, and returns lead's error. No outage ends it, unless
+// the set-up has never worked for this client.
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) error {
 	if lead == nil {
 		return errNoFunction

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/goredlock/go-redlock/internal/quorum"
 )
 
 // The reasons that a call fails, for [errors.Is]. When a context ends a wait, the
@@ -17,6 +20,8 @@ var (
 	ErrLost = errors.New("redlock: lock is lost")
 	// ErrClosed says that the client is closed, or shutting down.
 	ErrClosed = errors.New("redlock: client is closed")
+	// ErrClock says that a job was not run, because this host and the nodes disagree on the time.
+	ErrClock = errors.New("redlock: clocks disagree")
 	// ErrInvalid says that an argument is wrong. Trying again will not help.
 	ErrInvalid = errors.New("redlock: invalid argument")
 )
@@ -30,16 +35,43 @@ func invalidf(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
 }
 
-// A lockError is a reason that concerns one lock. Most are never printed, so its text is made late.
-type lockError struct {
-	reason error
-	names  []string
+// An Error is why a call on a lock failed, for [errors.As].
+type Error struct {
+	// Reason is one of this package's error values, such as [ErrTaken].
+	Reason error
+	// Names are the lock's. They must not be changed.
+	Names []string
+	// Nodes has each node that did not vote, for [ErrNoQuorum].
+	Nodes []NodeError
+	// RetryAfter is how long until another try may work, or 0 if that is not known.
+	RetryAfter time.Duration
+
 	detail error // may be nil
 }
 
-func (e *lockError) Error() string {
-	text := fmt.Sprintf("%v: %.100q", e.reason, e.names[0])
-	if more := len(e.names) - 1; more > 0 {
+// A NodeError is why one node did not vote.
+type NodeError struct {
+	Address string
+	Err     error
+}
+
+func newError(reason, detail error, names ...string) error {
+	e := &Error{Reason: reason, Names: names, detail: detail}
+	if shortfall, ok := errors.AsType[*quorum.Shortfall](detail); ok {
+		e.RetryAfter = shortfall.RetryAfter
+		for _, node := range shortfall.Nodes {
+			e.Nodes = append(e.Nodes, NodeError{node.Address, node.Cause})
+		}
+	}
+	return e
+}
+
+func (e *Error) Error() string {
+	text := fmt.Sprint(e.Reason)
+	if len(e.Names) > 0 {
+		text += fmt.Sprintf(": %.100q", e.Names[0])
+	}
+	if more := len(e.Names) - 1; more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
 	}
 	if e.detail != nil {
@@ -48,9 +80,11 @@ func (e *lockError) Error() string {
 	return text
 }
 
-func (e *lockError) Is(target error) bool { return target == e.reason }
+// Is matches the reason.
+func (e *Error) Is(target error) bool { return target == e.Reason }
 
-func (e *lockError) Unwrap() error { return e.detail }
+// Unwrap leads to the nodes' errors.
+func (e *Error) Unwrap() error { return e.detail }
 
 // interrupted is the error of a call whose context has ended. reason may be nil.
 func interrupted(ctx context.Context, reason error) error {

@@ -75,7 +75,8 @@ func (c *Client) readHandOver(text string, options []Option) (l *Locker, value s
 	case Read:
 		l = c.RWMutex(h.Names[0], options...).Reader()
 	case Permit:
-		l = c.Semaphore(h.Names[0], h.Kind.Permits(), options...)
+		detached, _ := store.ParseValue(h.Value)
+		l = c.Semaphore(h.Names[0], h.Kind.Permits(), append(options, WithWeight(detached.Permits.Count()))...)
 	default:
 		l = c.MultiMutex(h.Names, options...)
 	}
@@ -91,7 +92,7 @@ func (c *Client) readHandOver(text string, options []Option) (l *Locker, value s
 func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease, error) {
 	group, old := a.client.group, a.detached
 	detached, _ := store.ParseValue(old)
-	value := a.newValue(detached.Permit, terms.Start)
+	value := a.newValue(detached.Permits, terms.Start)
 	// A snapshot brings the detached value back for up to its TTL, which may outlast the guard time.
 	terms.MinAge = max(terms.MinAge, vote.AgeToGrant(a.settings.ttl, a.settings.driftFactor))
 	if terms.Question = a.claim.Resume(old, value, a.settings.ttl); a.afterSplit {
@@ -102,7 +103,7 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 	partial := round.Tally.Yes != 0
 
 	if round.Outcome == vote.Won {
-		terms.Start, terms.Question = a.client.now(), a.claim.Renew(value, a.settings.ttl)
+		terms.Start, terms.Question = a.client.now(), a.claim.Renew(value, a.settings.keyLife())
 		round = group.Grant(terms, quorum.AllAtOnce).Wait(ctx)
 		if lease := a.beginHold(ctx, round, value, touched); lease != nil {
 			return lease, nil
@@ -110,7 +111,7 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 	}
 	group.Post(touched, a.claim.Unresume(old, value, a.settings.ttl))
 	if round.Outcome == vote.Refused {
-		a.refusal = &refusal{partial: partial, permit: store.NoPermit}
+		a.refusal = &refusal{partial: partial}
 	}
 	err := a.fail(ErrNoQuorum, round.Shortfall())
 	if round.Tally.Voters.Blocks(round.Tally.No) {

@@ -42,7 +42,7 @@ type NodeHealth struct {
 	RoundTrip              time.Duration
 	// ClockOffset is how far its wall clock is ahead of this host's.
 	ClockOffset time.Duration
-	// Votes says that its grant counts, for a lock with the client's TTL.
+	// Votes says that it has just run a whole lock cycle, and that its grant counts.
 	Votes bool
 	// Reason is why it does not vote, and what to change.
 	Reason error
@@ -66,7 +66,7 @@ func (c *Client) Health(ctx context.Context) (Health, error) {
 		node := NodeHealth{
 			Address: c.group.Address(i), Role: f.Role, Version: f.Version, RoundTrip: f.RoundTrip(),
 			ClockOffset: f.ClockOffset(), MayEvict: f.MayEvict, Restoring: c.group.View().Restoring.Has(i),
-			Votes: objection == nil, Reason: objection,
+			Votes: objection == nil, Reason: trust.WithRemedy(objection),
 		}
 		if young, ok := errors.AsType[*trust.Guarded](objection); ok {
 			node.VotesAt = young.VotesAt

@@ -34,6 +34,8 @@ type Holder struct {
 	Since time.Time
 	// Remaining is how long the lock lasts unless renewed, or negative if it never expires.
 	Remaining time.Duration
+	// Weight is how many of a semaphore's permits it has, and 0 for other locks.
+	Weight int
 	// Nodes is how many nodes were seen to have it.
 	Nodes int
 	// Foreign is set for a key that another library wrote. Only Remaining and Nodes are known.
@@ -101,10 +103,23 @@ func (c *Client) readInspection(ctx context.Context, name string, round *quorum.
 		s.sightings = slices.DeleteFunc(s.sightings, func(t *sighting) bool { return t.kind != kind })
 		s.Mode, s.Permits, s.claim = modeOf(kind), kind.Permits(), store.NewClaim(kind, c.config.prefix+name)
 	}
-	for _, t := range s.sightings {
-		s.Holders = append(s.Holders, t.Holder)
-	}
+	s.Holders = holdersOf(s.sightings)
 	return s, nil
+}
+
+// holdersOf joins the permits of each weighted call, which are stored one by one.
+func holdersOf(sightings []*sighting) (holders []Holder) {
+	places := map[string]int{}
+	for _, s := range sightings {
+		value, _ := store.ParseValue(s.value)
+		if place, seen := places[value.ID]; seen && value.Permits != "" {
+			holders[place].Weight++
+			continue
+		}
+		places[value.ID], s.Weight = len(holders), value.Permits.Count()
+		holders = append(holders, s.Holder)
+	}
+	return holders
 }
 
 func noteCopy(sightings map[string]*sighting, node int, kind store.Kind, seen store.Copy) {

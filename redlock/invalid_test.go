@@ -153,7 +153,7 @@ func TestABadCallIsRefusedBeforeAnyIO(t *testing.T) {
 		assertInvalid(r.T, errorOf(c.List(ctx, strings.Repeat("x", 16385))), "prefix is over")
 		for _, shared := range []*redlock.Lease{reader, permit} {
 			assertInvalid(r.T, errorOf(shared.Fence(ctx)), "exclusive")
-			assertInvalid(r.T, errorOf(shared.OncePer(ctx, time.Hour, idle)), "exclusive")
+			assertInvalid(r.T, errorOf(shared.OncePer(ctx, "a", time.Hour, idle)), "exclusive")
 		}
 		assert.Empty(r, r.asked())
 	})

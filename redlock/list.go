@@ -55,7 +55,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 	}
 	quickest := c.group.AskAll(store.FilterLocks(nil), quorum.UntilDecided).Wait(ctx)
 	if quickest.Outcome != vote.Won {
-		return nil, c.failure(ctx, quickest, fmt.Errorf("%w: %w", ErrNoQuorum, quickest.Shortfall()))
+		return nil, c.failure(ctx, quickest, newError(ErrNoQuorum, quickest.Shortfall()))
 	}
 	keys, errs := make([][]string, c.group.Majority().Size()), make([]error, c.group.Majority().Size())
 	var scans sync.WaitGroup

@@ -21,7 +21,8 @@ type Locker struct {
 }
 
 // Lock waits for the lock until ctx ends. Waiters are served in order of arrival.
-// It also waits out an outage, unless that needs someone to change a node's set-up.
+// It waits out any fault too, unless the set-up has never worked for this client, as
+// with a mistyped password.
 //
 // The lease outlives ctx, and must be unlocked.
 func (l *Locker) Lock(ctx context.Context) (*Lease, error) { return l.acquire(ctx, true) }
@@ -85,5 +86,5 @@ func (l *Locker) enter(ctx context.Context) error {
 }
 
 func (l *Locker) fail(reason, detail error) error {
-	return &lockError{reason: reason, names: l.names, detail: detail}
+	return newError(reason, detail, l.names...)
 }

@@ -99,6 +99,9 @@ func (c *Client) newLocker(kind store.Kind, names []string, options []Option) *L
 	if len(options) > 0 {
 		l.settings, l.err = c.defaults.with(options)
 	}
+	if l.err == nil && l.settings.weight > max(1, kind.Permits()) {
+		l.err = invalidf("the weight %d needs a semaphore with at least that many permits", l.settings.weight)
+	}
 	keys := make([]string, 0, 1)
 	for _, name := range names {
 		key, err := c.key(name)

@@ -70,7 +70,7 @@ func callEverything(t *testing.T, seed uint64, parts []string, check func(call s
 			{"Lock", 0, func() error { return errorOf(c.MultiMutex([]string{"d", "e"}).Lock(r.within(100 * time.Millisecond))) }},
 			{"Extend", 0, func() error { return extended.Extend(ctx) }},
 			{"Fence", 0, func() error { return errorOf(fenced.Fence(ctx)) }},
-			{"OncePer", 0, func() error { return errorOf(marked.OncePer(ctx, time.Hour, idle)) }},
+			{"OncePer", 0, func() error { return errorOf(marked.OncePer(ctx, "marked", time.Hour, idle)) }},
 			{"Unlock", 0, func() error { return unlocked.Unlock(ctx) }},
 			{"Resume", 0, func() error { return errorOf(c.Resume(ctx, handOver)) }},
 			{"Leader", 0, func() error { return errorOf(c.Election("marked").Leader(ctx)) }},

@@ -3,18 +3,28 @@ package redlock
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
+// markRetryPause is the time between tries at recording a run.
+const markRetryPause = 100 * time.Millisecond
+
+var errJobInJob = errors.New("the job is called from inside itself")
+
 // OncePer runs job under the mutex of this name, unless it has already succeeded,
 // on any host, in the present period. It reports whether it ran the job. While
-// another host is running it, OncePer waits, and takes over if that fails.
+// another call is running it, OncePer waits, and takes over if that fails.
 //
-// Periods count from the Unix epoch, so one of 24 hours starts at midnight UTC.
-// The job can run again if its host dies before recording the success, or if every
-// node restarts empty between two calls.
+// Periods count from the Unix epoch, so one of 24 hours starts at midnight UTC; see
+// [WithTimeZone], [WithTick] and [AtMostOnce]. A host whose clock puts it in another
+// period than the nodes' gets [ErrClock]. The job can run again if its host dies or loses
+// the lock before recording the success, or if a quorum of nodes loses its data at once.
 func (c *Client) OncePer(ctx context.Context, name string, period time.Duration, job func(context.Context) error, options ...Option) (ran bool, err error) {
 	if err := checkJob(period, job); err != nil {
 		return false, err
@@ -27,35 +37,70 @@ func (c *Client) OncePer(ctx context.Context, name string, period time.Duration,
 	return ran, err
 }
 
-// OncePer is [Client.OncePer] for an exclusive lock that is held already, such as
-// a leader's, or one from [Locker.TryLock]. The record is kept under its first name
-// in sorted order.
-func (l *Lease) OncePer(ctx context.Context, period time.Duration, job func(context.Context) error) (ran bool, err error) {
+// OncePer is [Client.OncePer] under an exclusive lock that is held already, such as a
+// leader's. The job's context ends with this lease too. A job that has the lock's own
+// name needs no further lock, as after [Locker.TryLock].
+func (l *Lease) OncePer(ctx context.Context, name string, period time.Duration, job func(context.Context) error, options ...Option) (ran bool, err error) {
 	if err := cmp.Or(checkJob(period, job), l.checkExclusive()); err != nil {
 		return false, err
 	}
-	return l.oncePer(ctx, l.hold.Locker, period, job)
+	c := l.hold.client
+	if _, held := slices.BinarySearch(l.hold.names, name); held {
+		mutex := c.Mutex(name, options...)
+		if err := mutex.invalid(); err != nil {
+			return false, err
+		}
+		return l.oncePer(ctx, mutex, period, job)
+	}
+	bound, err := l.bind(ctx)
+	defer bound.unbind(nil)
+	if err != nil {
+		return false, err
+	}
+	if ran, err = c.OncePer(bound, name, period, job, options...); err != nil && ctx.Err() == nil {
+		err = both(l.checkNow(), err)
+	}
+	return ran, err
 }
 
-// oncePer keeps the record under the name of mutex. After reentry that is not the hold's own.
+// oncePer keeps the mark under the name of mutex, which the lease holds.
 func (l *Lease) oncePer(ctx context.Context, mutex *Locker, period time.Duration, job func(context.Context) error) (ran bool, err error) {
-	if err := cmp.Or(l.checkNow(), mutex.client.check(ctx)); err != nil {
-		return false, err
+	c, schedule := mutex.client, mutex.settings.schedule
+	if ctx.Value(runningJob{c, mutex.names[0]}) != nil {
+		return false, mutex.fail(ErrInvalid, errJobInJob)
 	}
-	start := mutex.client.now().Wall.Truncate(period).Milliseconds()
-	if done, err := mutex.markDone(ctx, 0, period); err != nil || done >= start {
-		return false, err
-	}
-	work, err := l.bind(ctx)
+	work, err := l.bind(context.WithValue(ctx, runningJob{c, mutex.names[0]}, true))
 	defer work.unbind(nil)
-	if err != nil { // A mark read after the lease had ended may be out of date.
+	if err := cmp.Or(err, c.check(ctx)); err != nil {
 		return false, err
 	}
-	if err := job(work); err != nil {
+	if !c.jobs.enter(work, mutex.names[0]) {
+		return false, cmp.Or(l.checkNow(), interrupted(work, nil))
+	}
+	defer c.jobs.leave(mutex.names[0])
+
+	done, err := mutex.raiseMark(ctx, 0, period)
+	if err != nil {
+		return false, err
+	}
+	now := c.now()
+	run, err := schedule.run(period, now.Wall, c.group.View().ClockError(now))
+	switch {
+	case err != nil:
+		return false, mutex.fail(ErrClock, err)
+	case done >= run.Milliseconds():
+		return false, nil
+	case schedule.atMostOnce:
+		err = l.recordRun(ctx, mutex, run, period)
+	}
+	// A mark that was read after the lease had ended may be out of date.
+	if err := cmp.Or(err, l.checkNow()); err != nil {
+		return false, err
+	}
+	if err := job(work); err != nil || schedule.atMostOnce {
 		return true, err
 	}
-	_, err = mutex.markDone(context.WithoutCancel(ctx), start, period)
-	return true, err
+	return true, l.recordRun(ctx, mutex, run, period)
 }
 
 func checkJob(period time.Duration, job func(context.Context) error) error {
@@ -68,23 +113,68 @@ func checkJob(period time.Duration, job func(context.Context) error) error {
 	return nil
 }
 
-// markDone records the start of a period, and returns the latest that any node had.
-// Some nodes that had the mark may have restarted, so it hears them all, and gives it back to those.
-func (l *Locker) markDone(ctx context.Context, start int64, period time.Duration) (latest int64, err error) {
-	// The mark outlives its period by enough for a host whose clock is behind.
-	c, life := l.client, period+max(period, time.Minute)
+// recordRun tries for as long as the lease lasts or, once ctx has ended, for the guard time more.
+func (l *Lease) recordRun(ctx context.Context, mutex *Locker, run, period time.Duration) error {
+	c, lasting := mutex.client, context.WithoutCancel(ctx)
+	for wanted := c.now(); ; {
+		_, err := mutex.raiseMark(lasting, run.Milliseconds(), period)
+		if ctx.Err() == nil {
+			wanted = c.now()
+		}
+		if !errors.Is(err, ErrNoQuorum) || l.checkNow() != nil || c.now().Sub(wanted) > c.config.Guard {
+			return err
+		}
+		_ = timing.Sleep(lasting, c.config.clock, markRetryPause, nil) // It cannot fail.
+	}
+}
+
+// raiseMark records a run, unless that is 0, and returns the latest that any node had, in Unix ms.
+func (l *Locker) raiseMark(ctx context.Context, run int64, period time.Duration) (latest int64, err error) {
+	c := l.client
 	c.group.AwaitMarks(ctx)
-	round := c.group.AskMarks(l.claim.MarkDone(start, life)).Wait(ctx)
+	round := c.group.AskMarks(l.claim.MarkDone(run, markLife(period))).Wait(ctx)
 	if round.Outcome != vote.Won {
 		return 0, c.failure(ctx, round, l.fail(ErrNoQuorum, round.Shortfall()))
 	}
 	for node := range round.Tally.Voters.Size() {
 		latest = max(latest, round.Answer(node).Number())
 	}
+	// Nodes that missed the mark get it now, for what its period has left. One from the
+	// future was made by a wrong clock, and is left to expire.
+	now := c.now()
+	age := time.Unix(0, int64(now.Wall-c.group.View().ClockError(now))).Sub(time.UnixMilli(latest))
 	for node := range round.Tally.Yes.Nodes() {
-		if max(start, round.Answer(node).Number()) < latest {
-			c.group.Post(vote.Of(node), l.claim.MarkDone(latest, life))
+		if max(run, round.Answer(node).Number()) < latest && age >= -clockTolerance(period) && age < markLife(period)-time.Millisecond {
+			c.group.Post(vote.Of(node), l.claim.MarkDone(latest, markLife(period)-age))
 		}
 	}
 	return latest, nil
+}
+
+// A runningJob is the key of a context value that is set inside that job.
+type runningJob struct {
+	client *Client
+	name   string
+}
+
+// runningJobs lets one call at a time run a job, among goroutines that share a lease.
+type runningJobs struct{ ended sync.Map } // of a name, and a channel that is closed when its call leaves
+
+func (j *runningJobs) enter(ctx context.Context, name string) bool {
+	for own := make(chan struct{}); ; {
+		other, busy := j.ended.LoadOrStore(name, own)
+		if !busy {
+			return true
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (j *runningJobs) leave(name string) {
+	own, _ := j.ended.LoadAndDelete(name)
+	close(own.(chan struct{}))
 }

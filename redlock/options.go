@@ -38,13 +38,15 @@ const (
 type Option func(*settings)
 
 type settings struct {
-	ttl, maxHold       time.Duration
-	driftFactor        float64
-	label              string
-	fanout             Fanout
-	manual, reentrant  bool
-	client             *clientSettings // nil while a lock's options are applied
-	misplacedOptionErr error
+	ttl, minHold, maxHold time.Duration
+	weight                int
+	schedule              schedule
+	driftFactor           float64
+	label                 string
+	fanout                Fanout
+	manual, reentrant     bool
+	client                *clientSettings // nil while a lock's options are applied
+	optionErr             error
 	// guard is the client's guard time, and terms follow from the rest.
 	guard     time.Duration
 	unguarded bool
@@ -87,6 +89,16 @@ func WithoutRenewal() Option { return func(s *settings) { s.manual = true } }
 // WithMaxHold ends a lease this long after it was taken, however it is renewed
 // or extended. The default, 0, sets no cap.
 func WithMaxHold(limit time.Duration) Option { return func(s *settings) { s.maxHold = limit } }
+
+// WithMinHold keeps a lock taken for at least this long after it was acquired, even if
+// it is unlocked sooner or its process dies. Then it frees itself. It stops a short
+// job from running again on a host whose timer fires a moment later.
+func WithMinHold(least time.Duration) Option { return func(s *settings) { s.minHold = least } }
+
+// WithWeight has each call of a semaphore take this many permits, all or none: from 1 to 1,000.
+func WithWeight(permits int) Option {
+	return lockOption("WithWeight", func(s *settings) { s.weight = permits })
+}
 
 // WithDriftFactor sets by how much any two clocks may differ in rate. That share
 // of the TTL, and 2 ms more, comes off a lease's validity. The default is 0.01.
@@ -151,10 +163,20 @@ func UnsafeAllowUnknownUptime() Option {
 	return clientOption("UnsafeAllowUnknownUptime", func(s *clientSettings) { s.AllowUnknownUptime = true })
 }
 
+func lockOption(name string, apply Option) Option {
+	return func(s *settings) {
+		if s.client != nil {
+			s.optionErr = invalidf("%s is an option of a lock, not of the client", name)
+		} else {
+			apply(s)
+		}
+	}
+}
+
 func clientOption(name string, apply func(*clientSettings)) Option {
 	return func(s *settings) {
 		if s.client == nil {
-			s.misplacedOptionErr = invalidf("%s is an option of the client, not of a lock", name)
+			s.optionErr = invalidf("%s is an option of the client, not of a lock", name)
 		} else {
 			apply(s.client)
 		}
@@ -169,7 +191,7 @@ func (s settings) with(options []Option) (*settings, error) {
 		}
 		option(&s)
 	}
-	err := cmp.Or(s.misplacedOptionErr, s.check())
+	err := cmp.Or(s.optionErr, s.check())
 	if s.client != nil {
 		s.guard = max(s.client.Guard.Truncate(time.Millisecond), MinGuardTime)
 		s.unguarded = s.client.NoGuard
@@ -203,6 +225,10 @@ func (s *settings) check() error {
 		return invalidf("the TTL %v is over 366 days", s.ttl)
 	case s.ttl <= 0 || vote.Validity(s.ttl.Truncate(time.Millisecond), s.driftFactor) <= 0:
 		return invalidf("the TTL %v leaves no validity once clock drift is allowed for", s.ttl)
+	case s.minHold < 0 || s.minHold > cmp.Or(s.maxHold, maxDuration) && s.maxHold >= 0:
+		return invalidf("the minimum hold %v is not from 0 to the maximum hold, or 366 days", s.minHold)
+	case s.weight < 1 || s.weight > store.MaxWeight:
+		return invalidf("the weight %d is not from 1 to %d", s.weight, store.MaxWeight)
 	case s.maxHold < 0:
 		return invalidf("the maximum hold %v is negative", s.maxHold)
 	case s.fanout != Sequential && s.fanout != Parallel:
@@ -226,6 +252,9 @@ func (s *clientSettings) check() error {
 	}
 	return nil
 }
+
+// keyLife is how long a new lock's keys live unless they are renewed.
+func (s *settings) keyLife() time.Duration { return max(s.ttl, s.minHold) }
 
 // firstValidity is how long after the start of its vote a new lease ends.
 func (s *settings) firstValidity() time.Duration {

@@ -8,7 +8,7 @@ import (
 
 var (
 	errHeldHere      = errors.New("the context already holds it, and would wait for itself; see WithReentry")
-	errHeldOtherwise = errors.New("the context already holds it in another mode, or holds only some of the names")
+	errHeldOtherwise = errors.New("the context already holds it in another mode, or holds only some of the names or permits")
 )
 
 // reenter looks for this lock among the leases that ctx carries. It returns
@@ -47,7 +47,7 @@ func (l *Lease) share(ctx context.Context, to *Locker, hasAll bool) (*Lease, err
 		return nil, h.err
 	case h.err != nil:
 		return nil, nil
-	case !hasAll || to.claim.Kind != h.claim.Kind:
+	case !hasAll || to.claim.Kind != h.claim.Kind || to.settings.weight > h.settings.weight:
 		return nil, to.fail(ErrInvalid, errHeldOtherwise)
 	case !to.settings.reentrant:
 		return nil, to.fail(ErrInvalid, errHeldHere)

@@ -12,22 +12,22 @@ import (
 type refusal struct {
 	// partial says that some node granted, and held that a quorum has one and the same holder.
 	partial, held bool
-	// permit is the number of one to try at once, or store.NoPermit.
-	permit int
+	// free are permits to try at once, or empty.
+	free store.Numbers
 	// wait is when the first obstacle expires, or negative.
 	wait time.Duration
 	// otherPermits is the limit of holders who disagree with ours, or 0.
 	otherPermits int
 }
 
-func readRefusal(round *quorum.Round, kind store.Kind) *refusal {
-	r, voters := refusal{partial: round.Tally.Yes != 0, permit: store.NoPermit, wait: -1}, round.Tally.Voters
+func readRefusal(round *quorum.Round, kind store.Kind, weight int) *refusal {
+	r, voters := refusal{partial: round.Tally.Yes != 0, wait: -1}, round.Tally.Voters
 	var full vote.Set
 	obstacles := map[string]vote.Set{}
 	for node := range round.Tally.No.Nodes() {
 		no := round.Answer(node).Refusal()
-		if no.Permit >= 0 && no.Permit < kind.Permits() {
-			r.permit = no.Permit
+		if no.Free.Count() == weight && no.Free.Below(kind.Permits()) {
+			r.free = no.Free
 			continue
 		}
 		full |= vote.Of(node)
@@ -44,7 +44,7 @@ func readRefusal(round *quorum.Round, kind store.Kind) *refusal {
 		}
 	}
 	if voters.Blocks(full) {
-		r.permit = store.NoPermit
+		r.free = ""
 	}
 	return &r
 }

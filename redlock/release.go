@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/holding"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/timing"
@@ -31,7 +32,10 @@ func (l *Lease) Unlock(ctx context.Context) error {
 		return errZeroValue
 	}
 	now := h.lock()
-	err, touched := l.check(), h.touched
+	if h.leases == 1 && h.minHoldLeft(now) > 0 {
+		h.putCopies(h.state.Offer(h.client.group.Majority()).Copy, now)
+	}
+	err, touched, linger := l.check(), h.touched, h.minHoldLeft(now)
 	if l.ended != nil {
 		h.unlock()
 		return err
@@ -39,7 +43,10 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	if !l.end() || errors.Is(err, ErrClosed) {
 		return err
 	}
-	question := h.claim.Release(h.value, "", h.settings.ttl)
+	question := h.claim.Release(h.value, "", h.settings.keyLife())
+	if linger > 0 {
+		question = h.claim.Linger(h.value, linger+time.Millisecond, h.settings.keyLife())
+	}
 	if err != nil {
 		h.client.group.Post(touched, question)
 		return err
@@ -54,6 +61,11 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	h.client.logLoss(ctx, err)
 	h.observe(ctx, EventRelease, now, err)
 	return err
+}
+
+// minHoldLeft returns how much longer the lock must stay taken. The hold is locked.
+func (h *hold) minHoldLeft(now clock.Instant) time.Duration {
+	return h.settings.minHold - now.Sub(h.state.Since())
 }
 
 // Do runs work and unlocks, even if work panics. The context that work gets ends

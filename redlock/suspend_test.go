@@ -26,12 +26,14 @@ func withSuspend(t *testing.T, test func(r *rig, c *redlock.Client, suspend func
 
 func TestTheFirstCallAfterALongSuspendFindsTheLoss(t *testing.T) {
 	for name, call := range map[string]func(context.Context, *redlock.Lease) error{
-		"Cause":   func(_ context.Context, l *redlock.Lease) error { return context.Cause(l.Context()) },
-		"Extend":  func(ctx context.Context, l *redlock.Lease) error { return l.Extend(ctx) },
-		"Fence":   func(ctx context.Context, l *redlock.Lease) error { return errorOf(l.Fence(ctx)) },
-		"Unlock":  func(ctx context.Context, l *redlock.Lease) error { return l.Unlock(ctx) },
-		"Detach":  func(ctx context.Context, l *redlock.Lease) error { return errorOf(l.Detach(ctx)) },
-		"OncePer": func(ctx context.Context, l *redlock.Lease) error { return errorOf(l.OncePer(ctx, time.Hour, idle)) },
+		"Cause":  func(_ context.Context, l *redlock.Lease) error { return context.Cause(l.Context()) },
+		"Extend": func(ctx context.Context, l *redlock.Lease) error { return l.Extend(ctx) },
+		"Fence":  func(ctx context.Context, l *redlock.Lease) error { return errorOf(l.Fence(ctx)) },
+		"Unlock": func(ctx context.Context, l *redlock.Lease) error { return l.Unlock(ctx) },
+		"Detach": func(ctx context.Context, l *redlock.Lease) error { return errorOf(l.Detach(ctx)) },
+		"OncePer": func(ctx context.Context, l *redlock.Lease) error {
+			return errorOf(l.OncePer(ctx, "a", time.Hour, idle))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withSuspend(t, func(r *rig, c *redlock.Client, suspend func(time.Duration)) {

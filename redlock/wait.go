@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/goredlock/go-redlock/internal/queue"
 	"github.com/goredlock/go-redlock/internal/quorum"
@@ -13,13 +14,13 @@ import (
 // wait tries for the lock as a newcomer, then from a place in line.
 func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
 	queues := a.client.queues
-	key := queue.Key{Kind: a.claim.Kind, Names: strings.Join(a.names, store.Marker), TTL: a.settings.ttl}
+	key := queue.Key{Kind: a.claim.Kind, Names: strings.Join(a.names, store.Marker), TTL: a.settings.ttl, Weight: a.settings.weight}
 	if !queues.HasLine(key) {
 		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
 			return lease, err
 		}
 	}
-	waiter := queues.Join(key, a.reason)
+	waiter := queues.Join(key, a.client.arrivalTime(), a.reason)
 	a.ticket, a.queued = waiter.Ticket, 0
 	defer func() {
 		// After an exclusive win there is no turn to pass on.
@@ -57,4 +58,14 @@ func worthWaiting(ctx context.Context, err error) bool {
 	}
 	shortfall, short := errors.AsType[*quorum.Shortfall](err)
 	return short && !shortfall.Lasting || errors.Is(err, ErrTaken)
+}
+
+// arrivalTime goes by the nodes' clocks if the host's is far off, since a waiter whose clock is ahead would never come first.
+func (c *Client) arrivalTime() time.Duration {
+	const tolerated = 100 * time.Millisecond
+	now := c.now()
+	if lead := c.group.View().ClockError(now); lead.Abs() > tolerated {
+		return now.Wall - lead
+	}
+	return now.Wall
 }

@@ -50,7 +50,7 @@ func (r *runRequest) hold(ctx context.Context, lease *redlock.Lease, work func()
 	if r.oncePer == 0 {
 		return work()
 	}
-	ran, err := lease.OncePer(ctx, r.oncePer, func(context.Context) error { return work() })
+	ran, err := lease.OncePer(ctx, r.names[0], r.oncePer, func(context.Context) error { return work() })
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit
 	}

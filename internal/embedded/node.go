@@ -101,6 +101,13 @@ func (n *Node) Freeze() {
 	}
 }
 
+// Frozen reports whether the node is frozen.
+func (n *Node) Frozen() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.state == frozen
+}
+
 // Thaw runs the commands that came in while the node was frozen, in order, even
 // those whose client has gone.
 func (n *Node) Thaw() {

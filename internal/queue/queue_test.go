@@ -61,7 +61,7 @@ func waitTime(t *testing.T, w *Waiter) time.Duration {
 
 // refused joins a line as its first, and fails its first attempt.
 func refused(t *testing.T, q *Queues, key Key) *Waiter {
-	w := q.Join(key, nil)
+	w := q.Join(key, 0, nil)
 	require.Zero(t, waitTime(t, w))
 	w.Failed(errBusy, -1)
 	return w
@@ -69,7 +69,7 @@ func refused(t *testing.T, q *Queues, key Key) *Waiter {
 
 func TestOnlyTheFirstInLineAsksTheNodesAndStandsForAll(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
-		first, second := q.Join(mutexKey, nil), q.Join(mutexKey, nil)
+		first, second := q.Join(mutexKey, 0, nil), q.Join(mutexKey, 0, nil)
 		assert.Less(t, first.Ticket, second.Ticket)
 		assert.Equal(t, time.Hour, waitTime(t, second))
 		place, turn := first.Wait(t.Context())
@@ -96,7 +96,7 @@ func TestAWaiterPollsBeforeItsTicketExpiresOrWhenTheObstacleDoes(t *testing.T) {
 
 func TestAMessageWakesItsOwnWaiterEvenDuringAnAttempt(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
-		other, w := refused(t, q, readerKey), q.Join(mutexKey, nil)
+		other, w := refused(t, q, readerKey), q.Join(mutexKey, 0, nil)
 		waitTime(t, w)
 		node.messages <- w.Ticket
 		synctest.Wait()
@@ -109,8 +109,8 @@ func TestAMessageWakesItsOwnWaiterEvenDuringAnAttempt(t *testing.T) {
 func TestAWinnerWakesSeveralOnlyForASharedLock(t *testing.T) {
 	for key, want := range map[Key]int{mutexKey: 1, readerKey: 3} {
 		withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
-			winner, woken := q.Join(key, nil), 0
-			rest := []*Waiter{q.Join(key, nil), q.Join(key, nil), q.Join(key, nil), q.Join(key, nil)}
+			winner, woken := q.Join(key, 0, nil), 0
+			rest := []*Waiter{q.Join(key, 0, nil), q.Join(key, 0, nil), q.Join(key, 0, nil), q.Join(key, 0, nil)}
 			winner.Leave(true)
 			for _, w := range rest {
 				if waitTime(t, w) == 0 {
@@ -124,7 +124,7 @@ func TestAWinnerWakesSeveralOnlyForASharedLock(t *testing.T) {
 
 func TestPollsTakeTurnsAndAWokenWaiterPassesThem(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
-		join := func(i int) *Waiter { return q.Join(Key{Names: fmt.Sprint(i)}, nil) }
+		join := func(i int) *Waiter { return q.Join(Key{Names: fmt.Sprint(i)}, 0, nil) }
 		var last *Waiter
 		for i := range mostPolling {
 			last = join(i)
@@ -141,7 +141,7 @@ func TestPollsTakeTurnsAndAWokenWaiterPassesThem(t *testing.T) {
 
 func TestTheSubscriptionOutlastsTheLastWaiterOnlyBriefly(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
-		q.Join(mutexKey, nil).Leave(false)
+		q.Join(mutexKey, 0, nil).Leave(false)
 		time.Sleep(linger - 1)
 		assert.EqualValues(t, 1, node.subscribers.Load())
 		time.Sleep(time.Millisecond)
@@ -151,9 +151,9 @@ func TestTheSubscriptionOutlastsTheLastWaiterOnlyBriefly(t *testing.T) {
 
 func TestCloseEndsEveryWait(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
-		q.Join(mutexKey, nil)
+		q.Join(mutexKey, 0, nil)
 		time.AfterFunc(time.Second, q.Close)
-		_, turn := q.Join(mutexKey, nil).Wait(t.Context())
+		_, turn := q.Join(mutexKey, 0, nil).Wait(t.Context())
 		assert.False(t, turn)
 	})
 }

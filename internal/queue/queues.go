@@ -18,9 +18,10 @@ import (
 
 // A Key is equal for calls that the nodes would answer alike.
 type Key struct {
-	Kind  store.Kind
-	Names string
-	TTL   time.Duration
+	Kind   store.Kind
+	Names  string
+	TTL    time.Duration
+	Weight int
 }
 
 // A Node delivers a channel's messages, as [transport.Link.Subscribe] does.
@@ -72,10 +73,9 @@ func (q *Queues) HasLine(key Key) bool {
 	return q.lines[key] != nil
 }
 
-// Join puts a call at the back of its line. reason is why it has to wait, or nil
-// if it has not tried. The caller must [Waiter.Leave].
-func (q *Queues) Join(key Key, reason error) *Waiter {
-	arrival := q.clock.Now().Wall.Microseconds()
+// Join puts a call at the back of its line. It came at arrival, counted from the Unix
+// epoch. reason is why it has to wait, or nil if it has not tried. The caller must [Waiter.Leave].
+func (q *Queues) Join(key Key, arrival time.Duration, reason error) *Waiter {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.lines == nil {
@@ -86,7 +86,10 @@ func (q *Queues) Join(key Key, reason error) *Waiter {
 	if q.lines[key] == nil {
 		q.lines[key] = &line{key: key, reason: reason}
 	}
-	q.lastTicket = max(q.lastTicket+1, arrival)
+	if q.lastTicket-arrival.Microseconds() > time.Second.Microseconds() {
+		q.lastTicket = 0 // The clock was wrong, and has been set back.
+	}
+	q.lastTicket = max(q.lastTicket+1, arrival.Microseconds())
 	w := &Waiter{Ticket: fmt.Sprintf("%014x%s", q.lastTicket, q.id), queues: q, line: q.lines[key], woken: make(chan struct{}, 1), pollDue: make(chan struct{}, 1)}
 	w.place = w.line.waiters.PushBack(w)
 	q.tickets[w.Ticket] = w

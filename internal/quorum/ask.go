@@ -87,8 +87,10 @@ func (a *ask) Receive(reply transport.Reply) {
 	r, node := a.round, int(a.node)
 	defer r.Free()
 	n := r.group.nodes[node]
-	if reply.Err != nil && transport.HasCode(reply.Err, "READONLY") {
-		n.link.Recheck()
+	if reply.Err != nil && reply.Answered() {
+		if n.retest.Store(true); transport.HasCode(reply.Err, "READONLY") {
+			n.link.Recheck()
+		}
 	}
 
 	r.mu.Lock()

@@ -20,8 +20,9 @@ func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 	g := n.group
 	began, founding := g.now(), g.view.Load().Founding
 	active, fresh := g.active(began), n.disconnected.Load() != nil
+	cycle := n.beginCycle(ctx, conn, fresh)
 	reading, err := g.read(ctx, conn, founding, active)
-	if err != nil {
+	if reading.Cycle = cycle(); err != nil {
 		return err
 	}
 	if reading.ConfirmedUntil != nil && reading.Replica() {
@@ -38,6 +39,9 @@ func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 		return v.With(n.index, reading)
 	})
 	n.answered(reading.RoundTrip())
+	if g.view.Load().Nodes[n.index].Excluded == nil {
+		n.wasFit.Store(true)
+	}
 	n.checked.Store(int64(began))
 	if founding == nil {
 		g.recheck(g.view.Load().Lacking())
@@ -52,6 +56,25 @@ func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 		n.report()
 	}
 	return nil
+}
+
+// beginCycle tries a whole lock cycle if one is due, beside the rest of the check. The
+// function that it returns waits for the first error reply.
+func (n *node) beginCycle(ctx context.Context, conn *transport.Conn, fresh bool) func() error {
+	if due := n.retest.Swap(false); !due && !fresh && n.state().Cycle == nil {
+		return func() error { return nil }
+	}
+	result := make(chan error, 1)
+	go func() {
+		defer close(result)
+		for _, reply := range conn.DoAll(ctx, store.LockCycle(n.group.config.Prefix)...) {
+			if reply.Err != nil && reply.Answered() {
+				result <- reply.Err
+				return
+			}
+		}
+	}()
+	return func() error { return <-result }
 }
 
 // session returns how to talk to a node that has just been read. load sends its script for evidence.

@@ -43,6 +43,7 @@ type Group struct {
 	life     context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
+	hasVoted atomic.Bool // a quorum has answered a grant
 	closing  atomic.Bool
 	lastVote atomic.Int64 // the moment at which one last began, roughly
 	rounds   sync.Pool    // see [Round.Free]

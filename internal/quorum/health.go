@@ -16,9 +16,12 @@ const healthLimit = time.Second
 func (g *Group) Health(ctx context.Context, report func(node int, said trust.Reading, objection error)) {
 	began := g.now()
 	for _, n := range g.nodes {
+		n.retest.Store(true)
 		n.link.Recheck()
 	}
-	fresh := func(n *node) bool { return moment(n.checked.Load()) >= began && n.disconnected.Load() == nil }
+	fresh := func(n *node) bool {
+		return moment(n.checked.Load()) >= began && !n.retest.Load() && n.disconnected.Load() == nil
+	}
 	limit := healthLimit
 	if !g.Founded() {
 		limit += trust.FirstUseWait

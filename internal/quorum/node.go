@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,8 @@ type node struct {
 	lateSince    atomic.Int64          // a moment, or 0 while the node answers in time
 	checked      atomic.Int64          // the moment at which the last good check began
 	votesAt      atomic.Int64          // the moment at which it has waited long enough, or 0
+	retest       atomic.Bool           // the next check is to try a lock cycle
+	wasFit       atomic.Bool           // some check has passed, and not excluded it
 	disconnected atomic.Pointer[error] // why there is no connection
 
 	voteless bool // as last reported; the link's goroutine owns it
@@ -60,7 +63,9 @@ func (n *node) objection(now clock.Instant, minAge time.Duration) error {
 	if err := n.disconnected.Load(); err != nil {
 		return *err
 	}
-	return n.group.view.Load().Objection(n.index, n.group.need(trust.Need{Age: minAge, Grant: minAge > 0}), now, now)
+	view := n.group.view.Load()
+	state := view.Nodes[n.index]
+	return cmp.Or(state.Excluded, state.Cycle, view.Objection(n.index, n.group.need(trust.Need{Age: minAge, Grant: minAge > 0}), now, now))
 }
 
 func (n *node) changed(err error) {
@@ -90,7 +95,7 @@ func (n *node) report() {
 	n.votesAt.Store(int64(votesAt))
 	if n.voteless != (reason != nil) {
 		n.voteless = reason != nil
-		g.config.VoteChanged(n.index, reason)
+		g.config.VoteChanged(n.index, trust.WithRemedy(reason))
 	}
 }
 

@@ -96,6 +96,9 @@ func (r *Round) Shortfall() *Shortfall {
 		if (t.Open() & r.late).Has(n.index) {
 			return cmp.Or(n.link.Err(), outcome.objection, errNoAnswer)
 		}
+		if t.Open().Has(n.index) && r.view.Nodes[n.index] != nil && r.view.Waits(n.index, r.need, r.Start) {
+			return r.view.Objection(n.index, r.need, r.Start, r.Start) // It was not worth asking.
+		}
 		return cmp.Or(outcome.failure, outcome.objection)
 	})
 	s.Certain = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum || t.Voters.Blocks(t.Failed|t.Silent)

@@ -137,7 +137,7 @@ func (h *holding) runJob(ctx context.Context) {
 		return
 	}
 	start := h.host.Now().Wall.Truncate(period)
-	ran, err := h.lease.OncePer(ctx, period, func(context.Context) error {
+	ran, err := h.lease.OncePer(ctx, h.names[0], period, func(context.Context) error {
 		h.host.world.update(func(now time.Duration) { h.job = &job{period: start, at: now} })
 		return nil
 	})

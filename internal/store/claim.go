@@ -108,7 +108,12 @@ func (c Claim) Release(value, ticket string, ttl time.Duration) Question {
 	if c.plain() && ticket == "" {
 		return durable(Question{Command: transport.Command{Script: freeScript, Keys: c.keys, Args: redis.Args{value}}}, ttl)
 	}
-	return durable(c.question(releaseScript, value, ticket), ttl)
+	return durable(c.question(releaseScript, value, ticket, 0), ttl)
+}
+
+// Linger is [Claim.Release] that only has the value expire after this long, which is 1 ms or more.
+func (c Claim) Linger(value string, life, ttl time.Duration) Question {
+	return durable(c.question(releaseScript, value, "", life.Milliseconds()), ttl)
 }
 
 // Break replaces a value with its broken marker, which has the same life left; see [Answer.Life].
@@ -165,18 +170,18 @@ func (a Answer) Number() int64 { return a.number }
 type Refusal struct {
 	// Wait is when the obstacle expires, or negative if that is unknown.
 	Wait time.Duration
-	// Permit is the number of a permit that is free, or negative.
-	Permit int
 	// Obstacle is the start of the holder's value, or the kind of the shares.
 	Obstacle string
+	// Free are permits to try instead, if the ones asked for are all that is in the way.
+	Free Numbers
 }
 
 // Refusal reads a no to [Claim.Take].
 func (a Answer) Refusal() Refusal {
-	if !a.details.has(2, 1) {
-		return Refusal{Wait: -1, Permit: -1}
+	if !a.details.has(1, 2) {
+		return Refusal{Wait: -1}
 	}
-	return Refusal{Wait: milliseconds(a.details.numbers[0]), Permit: int(a.details.numbers[1]), Obstacle: a.details.texts[0]}
+	return Refusal{Wait: milliseconds(a.details.numbers[0]), Obstacle: a.details.texts[0], Free: Numbers(a.details.texts[1])}
 }
 
 // Inspect asks who holds a key; see [Answer.Contents].

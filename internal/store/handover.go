@@ -54,13 +54,13 @@ func ParseHandOver(text string) (HandOver, error) {
 func (h HandOver) consistent() bool {
 	value, ours := ParseValue(h.Value)
 	switch permits := h.Kind.Permits(); {
-	case !ours || value.Broken || len(h.Value) > MaxValueBytes:
+	case !ours || value.Broken || len(h.Value)-len(value.Permits) > MaxValueBytes:
 		return false
 	case h.Kind == Exclusive:
-		return value.Permit == NoPermit
+		return value.Permits == ""
 	case h.Kind == Read:
-		return value.Permit == NoPermit && len(h.Names) == 1
+		return value.Permits == "" && len(h.Names) == 1
 	default:
-		return h.Kind == Permits(permits) && value.Permit != NoPermit && value.Permit < permits && len(h.Names) == 1
+		return h.Kind == Permits(permits) && value.Permits.Below(permits) && len(h.Names) == 1
 	}
 }

@@ -82,7 +82,7 @@ var replies = []struct {
 	{plainTake, `1`, false, transport.ErrNonsense},
 	{scriptTake, `1`, true, nil},
 	{scriptTake, `0`, false, nil},
-	{scriptTake, `[0, 250, 2, "rl1:permits:3"]`, false, nil},
+	{scriptTake, `[0, 250, "rl1:permits:3", "2"]`, false, nil},
 	{scriptTake, `2`, false, transport.ErrNonsense},
 	{scriptTake, `"+OK"`, false, transport.ErrNonsense},
 	{scriptTake, `null`, false, transport.ErrNonsense},
@@ -124,9 +124,9 @@ func TestACounterIsReadFromAYesAndFromANo(t *testing.T) {
 }
 
 func TestARefusalSaysWhatItKnows(t *testing.T) {
-	assert.Equal(t, Refusal{250 * time.Millisecond, 2, "rl1:permits:3"}, answerOf(t, scriptTake, `[0, 250, 2, "rl1:permits:3"]`).Refusal())
-	assert.Equal(t, Refusal{Wait: -1, Permit: -1}, answerOf(t, plainTake, `null`).Refusal())
-	assert.Greater(t, answerOf(t, scriptTake, `[0, 9223372036854775807, -1, ""]`).Refusal().Wait, 100*365*24*time.Hour)
+	assert.Equal(t, Refusal{250 * time.Millisecond, "rl1:permits:3", "2"}, answerOf(t, scriptTake, `[0, 250, "rl1:permits:3", "2"]`).Refusal())
+	assert.Equal(t, Refusal{Wait: -1}, answerOf(t, plainTake, `null`).Refusal())
+	assert.Greater(t, answerOf(t, scriptTake, `[0, 9223372036854775807, "", ""]`).Refusal().Wait, 100*365*24*time.Hour)
 }
 
 func TestContentsPairValuesWithTheirLives(t *testing.T) {

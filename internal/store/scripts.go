@@ -29,7 +29,7 @@ func newScript(body string) *transport.Script {
 var (
 	takeScript    = newScript(lua("claim", "queue", "take"))
 	releaseScript = newScript(lua("claim", "queue", "release"))
-	freeScript    = transport.NewScript("local function load_rest()\n" + lua("time", "table", "claim", "queue") + "return restore, forget, serve end\n" + lua("free"))
+	freeScript    = transport.NewScript("local function load_rest()\n" + lua("time", "table", "claim", "queue") + "return restore_all, forget, serve end\n" + lua("free"))
 	leaveScript   = newScript(lua("claim", "queue", "leave"))
 	inspectScript = newScript(lua("claim", "queue", "inspect"))
 	renewScript   = newScript(lua("claim", "renew"))

@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/rand"
 	"encoding/base64"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -14,8 +15,6 @@ const (
 	idBytes    = 16
 	// MaxValueBytes is the most of a value that the scripts read.
 	MaxValueBytes = 1024
-	// NoPermit is the permit number of a value that is not a semaphore's.
-	NoPermit = -1
 )
 
 // An Owner is who asked for a lock.
@@ -26,9 +25,10 @@ type Owner struct {
 
 // A Value is what a holder keeps in a lock's key. Its text is
 //
-//	[#permit ]rl1:[!]id:unix-ms:pid:host:label
+//	[#numbers ]rl1:[!]id:unix-ms:pid:host:label
 type Value struct {
-	Permit int
+	// Permits is empty unless the value is a semaphore's.
+	Permits Numbers
 	// Broken is set for a broken marker, which keeps the place of a holder that was thrown out.
 	Broken bool
 	ID     string
@@ -37,12 +37,12 @@ type Value struct {
 }
 
 // NewValue returns the text of a value that no other attempt has.
-func NewValue(permit int, since time.Duration, owner Owner) string {
+func NewValue(permits Numbers, since time.Duration, owner Owner) string {
 	var id [idBytes]byte
 	_, _ = rand.Read(id[:]) // It never fails.
 	text := make([]byte, 0, 192)
-	if permit != NoPermit {
-		text = append(strconv.AppendInt(append(text, '#'), int64(permit), 10), ' ')
+	if permits != "" {
+		text = append(append(append(text, '#'), permits...), ' ')
 	}
 	text = append(base64.RawURLEncoding.AppendEncode(append(text, version...), id[:]), ':')
 	text = append(strconv.AppendInt(text, since.Milliseconds(), 10), ':')
@@ -53,15 +53,13 @@ func NewValue(permit int, since time.Duration, owner Owner) string {
 
 // ParseValue reads a value, and reports whether it is one of ours.
 func ParseValue(text string) (Value, bool) {
-	value := Value{Permit: NoPermit}
+	var value Value
 	if rest, ok := strings.CutPrefix(text, "#"); ok {
-		var permit string
-		permit, text, _ = strings.Cut(rest, " ")
-		number, err := strconv.ParseUint(permit, 10, 31)
-		if err != nil || permit != strconv.FormatUint(number, 10) {
+		var numbers string
+		numbers, text, _ = strings.Cut(rest, " ")
+		if value.Permits = Numbers(numbers); !value.Permits.Below(math.MaxInt32) {
 			return Value{}, false
 		}
-		value.Permit = int(number)
 	}
 	text, ours := strings.CutPrefix(text, version)
 	text, value.Broken = strings.CutPrefix(text, brokenMark)

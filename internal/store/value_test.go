@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -33,7 +34,7 @@ var foreignValues = map[string]string{
 func TestTheStoredFormOfAValueIsStable(t *testing.T) {
 	value, ours := ParseValue("#7 rl1:!" + someID + ":1700000000000:42:host:a:label")
 	require.True(t, ours)
-	assert.Equal(t, Value{Permit: 7, Broken: true, ID: someID, Since: time.UnixMilli(1700000000000), Owner: Owner{42, "host", "a:label"}}, value)
+	assert.Equal(t, Value{Permits: "7", Broken: true, ID: someID, Since: time.UnixMilli(1700000000000), Owner: Owner{42, "host", "a:label"}}, value)
 }
 
 func TestForeignValuesAreNotOurs(t *testing.T) {
@@ -47,7 +48,7 @@ func TestEachAttemptHasItsOwnValue(t *testing.T) {
 	const attempts = 10_000
 	seen := map[string]bool{}
 	for range attempts {
-		seen[NewValue(NoPermit, time.Hour, Owner{})] = true
+		seen[NewValue("", time.Hour, Owner{})] = true
 	}
 	assert.Len(t, seen, attempts)
 }
@@ -56,12 +57,15 @@ func FuzzValueRoundTrip(f *testing.F) {
 	f.Add(uint32(0), int64(1700000000000000000), 42, "host", "")
 	f.Add(uint32(1), int64(0), 0, "", "rl1:!")
 	f.Add(uint32(100_000), int64(-1), -1, "::1", "#3 a:b\n\xff")
-	f.Fuzz(func(t *testing.T, seatPlusOne uint32, since int64, pid int, host, label string) {
-		permit := int(seatPlusOne%(1<<31)) - 1
-		value, ours := ParseValue(NewValue(permit, time.Duration(since), Owner{pid, host, label}))
+	f.Fuzz(func(t *testing.T, numberPlusOne uint32, since int64, pid int, host, label string) {
+		var permits Numbers
+		if numberPlusOne > 0 {
+			permits = Consecutive(int(numberPlusOne-1), 1+len(label)%5, math.MaxInt32)
+		}
+		value, ours := ParseValue(NewValue(permits, time.Duration(since), Owner{pid, host, label}))
 		require.True(t, ours)
 		assert.Equal(t, Value{
-			Permit: permit, ID: value.ID, Since: time.UnixMilli(since / 1e6), Owner: Owner{pid, strings.ReplaceAll(host, ":", "-"), label},
+			Permits: permits, ID: value.ID, Since: time.UnixMilli(since / 1e6), Owner: Owner{pid, strings.ReplaceAll(host, ":", "-"), label},
 		}, value)
 	})
 }
@@ -79,7 +83,7 @@ func FuzzParseValue(f *testing.F) {
 			require.Zero(t, value)
 			return
 		}
-		require.GreaterOrEqual(t, value.Permit, NoPermit)
+		require.LessOrEqual(t, value.Permits.Count(), MaxWeight)
 		if value.Broken {
 			require.Equal(t, text, Broken(Intact(text)))
 			return

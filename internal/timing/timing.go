@@ -46,3 +46,15 @@ func WithTimeout(ctx context.Context, c clock.Clock, d time.Duration, cause erro
 		cancel(nil)
 	}
 }
+
+// A Stepped clock is moved on by a test, which needs a say in the clients that follow it.
+type Stepped interface{ Follow(Follower) }
+
+// A Follower is a client of a [Stepped] clock.
+type Follower interface {
+	// Settle waits for the answers to what the client has asked a node so far.
+	Settle(node int)
+	// PrepareLeap does the renewals of the next d at once, and Leapt follows the leap.
+	PrepareLeap(d time.Duration)
+	Leapt()
+}

@@ -26,7 +26,7 @@ func (l *Link) interrupt(request Request, cause error) {
 
 // answered notes the server's reply to a durable request, and keeps the request for a retry if that may help.
 func (l *Link) answered(request Request, err error) {
-	if !passing(err) || request.Command.RetryFor <= 0 {
+	if !Passing(err) || request.Command.RetryFor <= 0 {
 		l.unfinished.Add(-1)
 		return
 	}

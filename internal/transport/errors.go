@@ -64,11 +64,11 @@ func Misconfigured(err error) bool {
 
 var lastingReplies = []string{
 	"NOAUTH", "WRONGPASS", "NOPERM", "DENIED", "ERR AUTH", "invalid password", "unknown command",
-	"DB index is out of range", "SELECT is not allowed", "The user executing the script", "ACL failure",
+	"DB index is out of range", "SELECT is not allowed", "The user executing the script", "ACL failure", "CROSSSLOT",
 }
 
-// passing reports whether an error reply is one that a server gives only for a while.
-func passing(err error) bool {
+// Passing reports whether an error reply is one that a server gives only for a while.
+func Passing(err error) bool {
 	codes := [...]string{"BUSY", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "NOSCRIPT", "OOM", "READONLY"}
 	return err != nil && slices.ContainsFunc(codes[:], func(code string) bool { return HasCode(err, code) })
 }

@@ -56,16 +56,16 @@ var (
 // Guarded is why a node does not vote yet.
 type Guarded struct {
 	VotesAt time.Time
-	wait    time.Duration
+	Wait    time.Duration
 	why     string
 }
 
 func (e *Guarded) Error() string {
-	return fmt.Sprintf("%s; it votes in %v, at %s", e.why, (e.wait + time.Second - 1).Truncate(time.Second), e.VotesAt.Format(time.RFC3339))
+	return fmt.Sprintf("%s; it votes in %v, at %s", e.why, (e.Wait + time.Second - 1).Truncate(time.Second), e.VotesAt.Format(time.RFC3339))
 }
 
 func guarded(start clock.Instant, wait time.Duration, why string) error {
-	return &Guarded{VotesAt: time.Unix(0, int64(start.Wall+wait)), wait: wait, why: why}
+	return &Guarded{VotesAt: time.Unix(0, int64(start.Wall+wait)), Wait: wait, why: why}
 }
 
 // Judge returns why a node's answer does not count, or nil if it does. It came now,
@@ -84,6 +84,9 @@ func (v *View) Objection(node int, need Need, start, now clock.Instant) error {
 		return n.Excluded
 	case !n.confirmed(now):
 		return errUnconfirmed
+	// A grant that it could not renew or release must not count. A passing error shows in the grant itself.
+	case need.Grant && n.Cycle != nil && !transport.Passing(n.Cycle):
+		return n.Cycle
 	case !need.Evidence():
 		return nil
 	case n.Incarnation == "":

@@ -137,3 +137,21 @@ func (v *View) those(test func(*Node) bool) (nodes vote.Set) {
 	}
 	return nodes
 }
+
+// ClockError returns how far the client's wall clock is ahead of the median of the
+// nodes', less what the round trip leaves in doubt. It is 0 if no node has been read.
+func (v *View) ClockError(now clock.Instant) time.Duration {
+	var leads []time.Duration
+	for _, n := range v.Nodes {
+		if n != nil && n.Record.Now != 0 {
+			lead := now.Wall - n.NodeTime(now)
+			doubt := v.policy.withDrift(now.Sub(n.At)) - now.Sub(n.At) + n.RoundTrip()/2
+			leads = append(leads, lead-max(-doubt, min(lead, doubt)))
+		}
+	}
+	if leads == nil {
+		return 0
+	}
+	slices.Sort(leads)
+	return leads[len(leads)/2]
+}

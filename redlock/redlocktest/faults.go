@@ -39,6 +39,20 @@ func (k *Kit) Restart(nodes ...int) {
 	k.awaitContact(nodes)
 }
 
+// Flush empties running nodes, as FLUSHALL does. They too wait out the guard time.
+func (k *Kit) Flush(nodes ...int) {
+	k.t.Helper()
+	k.each(nodes, (*embedded.Node).Flush)
+	k.awaitContact(nodes)
+}
+
+// Evict has nodes evict every key that has an expiry, as a full cache may. A mutex
+// survives that. Readers and permits are lost if it happens on a quorum.
+func (k *Kit) Evict(nodes ...int) {
+	k.t.Helper()
+	k.each(nodes, func(node *embedded.Node) { node.Evict(func(_ string, volatile bool) bool { return volatile }) })
+}
+
 func (k *Kit) each(nodes []int, do func(*embedded.Node)) {
 	k.t.Helper()
 	for _, node := range nodes {

@@ -51,7 +51,8 @@ func New(t TB, options ...redlock.Option) *Kit {
 	k := &Kit{t: t, options: options, clock: newSteppedClock()}
 	t.Cleanup(k.Close)
 	for i := range Nodes {
-		node := embedded.New(k.clock.fake)
+		node := embedded.New(k.clock)
+		node.SetEvictionPolicy("volatile-lru") // as most hosted ones have; only [Kit.Evict] evicts
 		p, err := pool.Open(fmt.Sprintf("node%d", i), pool.WithDialer(node.Dial))
 		k.must(err, "cannot reach node %d", i)
 		k.nodes, k.pools = append(k.nodes, node), append(k.pools, p)

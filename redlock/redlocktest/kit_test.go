@@ -2,6 +2,8 @@ package redlocktest_test
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -135,4 +137,46 @@ func TestMisuseFailsLoudly(t *testing.T) {
 		assert.PanicsWithValue(t, want, misuse)
 	}
 	assert.Panics(t, func() { kit.Thaw(4) })
+}
+
+func TestADayPassesAtOnceAndEndsOnlyTheLeasesThatItShould(t *testing.T) {
+	kit := redlocktest.New(t)
+	var renewals atomic.Int32
+	client := kit.NewClient(redlock.WithObserver(func(_ context.Context, event redlock.Event) {
+		if event.Kind == redlock.EventRenew {
+			renewals.Add(1)
+		}
+	}))
+	held := map[string]context.Context{}
+	for name, options := range map[string][]redlock.Option{
+		"renewing": nil, "capped": {redlock.WithMaxHold(time.Hour)},
+		"an hour": {redlock.WithoutRenewal(), redlock.WithTTL(time.Hour)}, "two days": {redlock.WithoutRenewal(), redlock.WithTTL(48 * time.Hour)},
+	} {
+		lease, err := client.Mutex(name, options...).Lock(t.Context())
+		require.NoError(t, err)
+		held[name] = lease.Context()
+	}
+	before := kit.Now()
+	kit.Advance(24 * time.Hour)
+	assert.GreaterOrEqual(t, kit.Now().Sub(before), 24*time.Hour)
+	assert.Less(t, renewals.Load(), int32(100))
+	for name, lasts := range map[string]bool{"renewing": true, "capped": false, "an hour": false, "two days": true} {
+		assert.Equal(t, lasts, held[name].Err() == nil, name)
+		_, err := kit.Client.Mutex(name).TryLock(t.Context())
+		assert.Equal(t, lasts, errors.Is(err, redlock.ErrTaken), "%s: %v", name, err)
+	}
+}
+
+func TestAMutexSurvivesEvictionAndAFlushWhichStopsNewLocksForAWhile(t *testing.T) {
+	kit, all := redlocktest.New(t), []int{0, 1, 2, 3, 4}
+	lease := kit.Hold("held")
+	kit.Evict(all...)
+	_, err := kit.Client.Mutex("held").TryLock(t.Context())
+	require.ErrorIs(t, err, redlock.ErrTaken)
+	kit.Flush(all...)
+	_, err = kit.Client.Mutex("other").TryLock(t.Context())
+	require.ErrorIs(t, err, redlock.ErrNoQuorum)
+	kit.Advance(15 * time.Second)
+	kit.Hold("other")
+	require.NoError(t, lease.Unlock(t.Context()))
 }

@@ -3,7 +3,8 @@
 -- A lock's key is a string that holds one exclusive value, or a sorted set of
 -- shares: a member that names their kind, scored 0, and one member for each
 -- share, scored with its expiry. A permit has a second member for its number,
--- scored -1 for permit 0, -2 for permit 1, and so on.
+-- scored -1 for permit 0, -2 for permit 1, and so on. A value with several
+-- permits, "#3,5 text", is stored as one share for each: "#3 text" and "#5 text".
 
 local EXCLUSIVE, READ = 'x', 'rl1:read'
 
@@ -36,12 +37,36 @@ local function permit_of(value)
   return value:match('^#%d+')
 end
 
-local function holds(key, kind, value)
+-- Returns the members that stand for a reader's or a semaphore's value, and those for its permits' numbers.
+local function shares(value)
+  local list, text = value:match('^#([%d,]+)( .*)$')
+  if not list then return { value }, {} end
+  local members, numbers = {}, {}
+  for number in list:gmatch('%d+') do
+    local permit = '#' .. number
+    members[#members + 1], numbers[#numbers + 1] = permit .. text, permit
+  end
+  return members, numbers
+end
+
+-- Gives each of these shares one expiry.
+local function set_expiry(key, members, expiry)
+  local fields = {}
+  for i, member in ipairs(members) do fields[2 * i - 1], fields[2 * i] = expiry, member end
+  redis.call('ZADD', key, unpack(fields))
+end
+
+-- Reports whether the key has all of the value or, with `any`, some of it.
+local function holds(key, kind, value, any)
   if kind == EXCLUSIVE then
     return read('GET', key) == value
   end
-  local expiry = read('ZSCORE', key, value)
-  return expiry and tonumber(expiry) >= now()
+  for _, member in ipairs((shares(value))) do
+    local expiry = read('ZSCORE', key, member)
+    local live = expiry and tonumber(expiry) >= now()
+    if any and live or not any and not live then return live end
+  end
+  return not any
 end
 
 local function broken(value)
@@ -68,7 +93,8 @@ local function prolong(key, kind, value, ttl)
   if kind ~= EXCLUSIVE then
     -- After this first write, a node that is out of memory lets the others pass.
     drop_expired_shares(key)
-    if now() + ttl > tonumber(redis.call('ZSCORE', key, value)) then redis.call('ZADD', key, now() + ttl, value) end
+    local members = shares(value)
+    if now() + ttl > tonumber(redis.call('ZSCORE', key, members[1])) then set_expiry(key, members, whole(now() + ttl)) end
   end
   if redis.call('PTTL', key) <= tonumber(ttl) then redis.call('PEXPIRE', key, ttl) end
   changed(key)

@@ -5,10 +5,12 @@
 local locks, queues, freed, replies = {}, {}, {}, {}
 for call = 1, #ARGV do locks[call], queues[call] = KEYS[2 * call - 1], KEYS[2 * call] end
 
-local restore, forget, serve
+local forget, serve, waited_for
 if redis.call('EXISTS', KEYS[#KEYS], unpack(queues)) > 0 then
-  restore, forget, serve = load_rest()
-  for call, lock in ipairs(locks) do restore(lock, ARGV[call]) end
+  local restore_all
+  restore_all, forget, serve = load_rest()
+  restore_all(locks, ARGV)
+  waited_for = redis.call('EXISTS', unpack(queues)) > 0
 end
 
 for call, value in ipairs(redis.call('MGET', unpack(locks))) do
@@ -18,8 +20,8 @@ end
 if not freed[1] then return replies end
 redis.call('DEL', unpack(freed))
 
-if serve then
-  forget(unpack(freed))
+if forget then forget(unpack(freed)) end
+if waited_for then
   for call, queue in ipairs(queues) do
     if replies[call] == 1 and redis.call('EXISTS', queue) == 1 then pcall(serve, locks[call], queue) end
   end

@@ -1,7 +1,8 @@
 -- Follows claim.lua in the scripts that know of waiters.
 --
 -- A queue is a sorted set in which every score is 0, so that it sorts by ticket.
--- A member is "ticket expiry calls kind channel". While a free lock has waiters
+-- A member is "ticket expiry calls kind channel", and the kind of a call for
+-- several permits starts with their number and a star. While a free lock has waiters
 -- its key holds RESERVED, which keeps a plain SET NX from jumping the queue.
 
 local TICKET_LIFE, MOST_WOKEN = 900, 8
@@ -17,7 +18,8 @@ local function waiters(queue, bound, most)
       if tonumber(expiry) < now() then
         dropped = redis.call('ZREM', queue, member)
       else
-        live[#live + 1] = { ticket = ticket, expiry = expiry, calls = calls, kind = kind, channel = channel }
+        local weight, plain = kind:match('^(%d+)%*(.*)$')
+        live[#live + 1] = { ticket = ticket, expiry = expiry, calls = calls, kind = plain or kind, weight = tonumber(weight or 1), channel = channel }
       end
     end
   end
@@ -62,7 +64,8 @@ local function serve(key, queue, own, quiet)
   if quiet or free < 1 then return end
   if free > 1 then next = waiters(queue, '+', math.min(free, MOST_WOKEN)) end
   for _, waiter in ipairs(next) do
-    if waiter.kind ~= kind or waiter.ticket == own then break end
+    free = free - waiter.weight
+    if free < 0 or waiter.kind ~= kind or waiter.ticket == own then break end
     -- Channels may be denied; waiters poll too.
     redis.pcall('PUBLISH', waiter.channel, waiter.ticket)
   end

@@ -7,7 +7,7 @@ return each_call(0, 1, function(first, last, kind, value, ttl)
     return 1
   end
   for k = first, last, 2 do
-    if holds(KEYS[k], kind, broken(value)) then return { 0, 1 } end
+    if holds(KEYS[k], kind, broken(value), true) then return { 0, 1 } end
   end
   return 0
 end)

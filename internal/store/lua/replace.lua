@@ -2,8 +2,9 @@
 
 local function swap(key, kind, old, new)
   if kind == EXCLUSIVE then return redis.call('SET', key, new, 'KEEPTTL') end
-  redis.call('ZADD', key, redis.call('ZSCORE', key, old), new)
-  redis.call('ZREM', key, old)
+  local members = shares(old)
+  set_expiry(key, shares(new), redis.call('ZSCORE', key, members[1]))
+  redis.call('ZREM', key, unpack(members))
 end
 
 -- Returns 1 if every key has the new value afterwards.

@@ -25,6 +25,15 @@ local function restore(key, own)
   if life then redis.call('SET', key, value, 'PX', whole(life)) else redis.call('SET', key, value) end
 end
 
+-- restore for many keys, at two commands unless one of them needs it.
+local function restore_all(keys, own)
+  if not KEPT then return end
+  local values = redis.call('MGET', unpack(keys))
+  for i, entry in ipairs(redis.call('HMGET', TABLE, unpack(keys))) do
+    if entry and (not values[i] or entry:sub(-#values[i]) ~= values[i]) then restore(keys[i], own[i]) end
+  end
+end
+
 local function forget(...)
   if KEPT then redis.call('HDEL', TABLE, ...) end
 end

@@ -1,8 +1,8 @@
 -- Puts the value into every key, or into none. `place` is '' to go behind all
 -- waiters, '!' to ignore them, or "ticket calls channel" to wait among them.
--- Replies 1, or {0, ms until it may be free, a free permit or -1, what is in the way}.
+-- Replies 1, or {0, ms until it may be free, what is in the way, free permits to try or ''}.
 
-local MOST_AHEAD = 128
+local MOST_AHEAD, WINDOW = 128, 1000
 
 -- Returns the next free permit after one that is in use, by bisection. There must be one.
 local function free_permit(key, kind, permit)
@@ -16,42 +16,69 @@ local function free_permit(key, kind, permit)
   return low
 end
 
+-- Returns this many free permits, looking a window at a time from one that was asked for.
+local function free_permits(key, kind, first, count)
+  if count == 1 then return whole(free_permit(key, kind, first)) end
+  local found, total, from, seen = {}, capacity(kind), tonumber(first:sub(2)), 0
+  while #found < count and seen < total do
+    local to, used = math.min(from + WINDOW, from + total - seen, total) - 1, {}
+    for _, permit in ipairs(redis.call('ZRANGEBYSCORE', key, -1 - to, -1 - from)) do used[permit] = true end
+    for number = from, to do
+      if #found < count and not used['#' .. number] then found[#found + 1] = number end
+    end
+    seen, from = seen + to - from + 1, (to + 1) % total
+  end
+  return table.concat(found, ',')
+end
+
+local function any_in_use(key, numbers)
+  for _, permit in ipairs(numbers) do
+    if redis.call('ZSCORE', key, permit) then return true end
+  end
+end
+
 -- Returns the refusal, if there is one, and what is in the key.
-local function examine(k, kind, value, bound)
+local function examine(k, kind, value, weight, bound)
   local key = KEYS[k]
   local free, there, shared = room(key, kind)
   if there == value or shared and holds(key, kind, value) then return nil, value end
-  if free < 1 then
+  if free < weight then
     local wait = redis.call('PTTL', key)
     if shared and there == kind then wait = redis.call('ZRANGEBYSCORE', key, 1, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2] - now() end
-    return { 0, wait, -1, there:sub(1, 32) }, there
+    return { 0, wait, there:sub(1, 32), '' }, there
   end
   if bound and redis.call('EXISTS', KEYS[k + 1]) == 1 then
-    for place, waiter in ipairs(waiters(KEYS[k + 1], bound, math.min(free, MOST_AHEAD))) do
-      if waiter.kind ~= kind or place == free then return { 0, waiter.expiry - now(), -1, RESERVED }, there end
+    local wanted = weight
+    for _, waiter in ipairs(waiters(KEYS[k + 1], bound, math.min(free, MOST_AHEAD))) do
+      wanted = wanted + waiter.weight
+      if waiter.kind ~= kind or wanted > free then return { 0, waiter.expiry - now(), RESERVED, '' }, there end
     end
   end
+  if not shared then return nil, there end
   -- A reader that was broken must not put its copy back beside its broken marker.
-  if shared and not bound and redis.call('ZSCORE', key, broken(value)) then return { 0, -1, -1, kind }, there end
-  local permit = shared and permit_of(value)
-  if permit and redis.call('ZSCORE', key, permit) then return { 0, -1, free_permit(key, kind, permit), permit }, there end
+  if kind == READ and not bound and redis.call('ZSCORE', key, broken(value)) then return { 0, -1, kind, '' }, there end
+  local _, numbers = shares(value)
+  if any_in_use(key, numbers) then return { 0, -1, numbers[1], free_permits(key, kind, numbers[1], weight) }, there end
   return nil, there
 end
 
 local function put(key, there, kind, value, ttl)
   if kind == EXCLUSIVE then return redis.call('SET', key, value, 'PX', ttl) end
   if there == RESERVED then redis.call('DEL', key) end
-  local expiry, permit = whole(now() + ttl), permit_of(value)
-  if permit then
-    redis.call('ZADD', key, '0', kind, expiry, value, whole(-1 - permit:sub(2)), permit)
-  else
-    redis.call('ZADD', key, '0', kind, expiry, value)
+  local members, numbers = shares(value)
+  local fields, expiry = { '0', kind }, whole(now() + ttl)
+  for i, member in ipairs(members) do
+    local n = #fields
+    fields[n + 1], fields[n + 2] = expiry, member
+    if numbers[i] then fields[n + 3], fields[n + 4] = whole(-1 - numbers[i]:sub(2)), numbers[i] end
   end
+  redis.call('ZADD', key, unpack(fields))
   if there ~= kind or redis.call('PTTL', key) <= tonumber(ttl) then redis.call('PEXPIRE', key, ttl) end
 end
 
-local function enqueue(queue, kind, ticket, calls, channel)
-  redis.call('ZADD', queue, '0', string.format('%s %d %s %s %s', ticket, now() + TICKET_LIFE, calls, kind, channel))
+local function enqueue(queue, kind, weight, ticket, calls, channel)
+  if weight > 1 then kind = weight .. '*' .. kind end
+  redis.call('ZADD', queue, '0', table.concat({ ticket, whole(now() + TICKET_LIFE), calls, kind, channel }, ' '))
   redis.call('PEXPIRE', queue, TICKET_LIFE)
 end
 
@@ -59,12 +86,13 @@ return each_call(0, 2, function(first, last, kind, value, ttl, place)
   local ticket, calls, channel = place:match('^(%S+) (%d+) (.*)$')
   local bound = ticket and '(' .. ticket or place == '' and '+'
   local found, refusal = {}, nil
+  local weight = 1 + select(2, (value:match('^#[%d,]+') or ''):gsub(',', ''))
   for k = first, last, 2 do
     if ticket then dequeue(KEYS[k + 1], ticket) end
     -- A waiter stands in no queue past the first busy key: that key's holder may need a later one.
     if not refusal then
-      refusal, found[k] = examine(k, kind, value, bound)
-      if ticket then enqueue(KEYS[k + 1], kind, ticket, calls, channel) end
+      refusal, found[k] = examine(k, kind, value, weight, bound)
+      if ticket then enqueue(KEYS[k + 1], kind, weight, ticket, calls, channel) end
     end
   end
   for k = first, last, 2 do

@@ -10,7 +10,8 @@ end
 local clock
 local function now()
   if not clock then
-    local time = redis.call('TIME')
+    local time = redis.pcall('TIME')
+    if time.err then error('TIME failed: ' .. time.err) end -- Redis does not say which command it denies.
     clock = time[1] * 1000 + math.floor(time[2] / 1000)
   end
   return clock
