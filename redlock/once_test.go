@@ -74,6 +74,7 @@ func TestAJobThatCannotBeRecordedSaysThatItRan(t *testing.T) {
 			return nil
 		})
 		assert.True(r, ran)
-		assertOnly(r.T, err, redlock.ErrNoQuorum)
+		require.ErrorIs(r, err, redlock.ErrNoQuorum)
+		require.ErrorIs(r, err, redlock.ErrLost, "it tried for as long as the lease lasted")
 	})
 }
