@@ -107,10 +107,14 @@ func TestFormat1DoneMarkIsHonoured(t *testing.T) {
 	for name, want := range map[string]struct {
 		mark string
 		runs bool
-	}{"past": {"1699920000000", true}, "present": {"4102444800000", false}} {
+		err  error
+	}{
+		"past": {"1699920000000", true, nil}, "future": {"4102444800000", false, redlock.ErrClock},
+		"present": {fmt.Sprint(time.Now().Truncate(24 * time.Hour).UnixMilli()), false, nil},
+	} {
 		s.do("SET", s.prefix+name+"~redlock:done", want.mark, "PX", 3600000)
 		ran, err := client.OncePer(patiently(t), name, 24*time.Hour, nothing)
-		require.NoError(t, err)
+		require.ErrorIs(t, err, want.err)
 		assert.Equal(t, want.runs, ran, name)
 	}
 	assert.Regexp(t, `^\d{8}00000$`, s.awaitCopies("past~redlock:done"))

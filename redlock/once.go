@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -31,7 +32,10 @@ func (c *Client) OncePer(ctx context.Context, name string, period time.Duration,
 	}
 	mutex := c.Mutex(name, options...)
 	err = mutex.Do(ctx, func(ctx context.Context) (err error) {
-		ran, err = FromContext(ctx).oncePer(ctx, mutex, period, job)
+		lease := FromContext(ctx)
+		if ran, err = lease.oncePer(ctx, mutex, period, job); !ran && lease.hold.Locker == mutex {
+			lease.hold.waiveMinHold() // Otherwise each host would sit it out in turn.
+		}
 		return err
 	})
 	return ran, err
@@ -84,10 +88,13 @@ func (l *Lease) oncePer(ctx context.Context, mutex *Locker, period time.Duration
 		return false, err
 	}
 	now := c.now()
-	run, err := schedule.run(period, now.Wall, c.group.View().ClockError(now))
+	lead := c.group.View().ClockError(now)
+	run, err := schedule.run(period, now.Wall, lead)
 	switch {
 	case err != nil:
 		return false, mutex.fail(ErrClock, err)
+	case done > max(run, now.Wall-lead).Milliseconds(): // It hides whether this run has been done.
+		return false, mutex.fail(ErrClock, fmt.Errorf("a host whose clock was ahead has marked the job as done for %s", time.UnixMilli(done).Format(time.RFC3339)))
 	case done >= run.Milliseconds():
 		return false, nil
 	case schedule.atMostOnce:

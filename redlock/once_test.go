@@ -78,3 +78,22 @@ func TestAJobThatCannotBeRecordedSaysThatItRan(t *testing.T) {
 		require.ErrorIs(r, err, redlock.ErrLost, "it tried for as long as the lease lasted")
 	})
 }
+
+func TestATickThatAnEarlyHostHasPassedIsNotSkippedSilently(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		runAt := func(tick time.Time) (bool, error) {
+			return c.OncePer(r.Context(), "job", time.Hour, idle, redlock.WithTick(tick))
+		}
+		require.NoError(r, errorOf(runAt(time.Now().Add(50*time.Second))))
+		require.ErrorIs(r, errorOf(runAt(time.Now())), redlock.ErrClock)
+	})
+}
+
+func TestACallThatRunsNoJobKeepsNoMinimumHold(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		for _, want := range []error{redlock.ErrTaken, nil} {
+			require.NoError(r, errorOf(c.OncePer(r.Context(), "job", time.Hour, idle, redlock.WithMinHold(time.Minute))))
+			require.ErrorIs(r, r.try(c.Mutex("job")), want)
+		}
+	})
+}

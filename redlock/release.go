@@ -65,7 +65,16 @@ func (l *Lease) Unlock(ctx context.Context) error {
 
 // minHoldLeft returns how much longer the lock must stay taken. The hold is locked.
 func (h *hold) minHoldLeft(now clock.Instant) time.Duration {
+	if h.noMinHold {
+		return 0
+	}
 	return h.settings.minHold - now.Sub(h.state.Since())
+}
+
+func (h *hold) waiveMinHold() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.noMinHold = true
 }
 
 // Do runs work and unlocks, even if work panics. The context that work gets ends

@@ -15,7 +15,7 @@ local function remove(key, kind, value, linger)
     set_expiry(key, members, whole(now() + linger))
   else
     -- The shares of a value come and go together, unless an operator has broken or deleted some.
-    if not holds(key, kind, members[1]) then return false end
+    if not holds(key, kind, value, true) then return false end
     if redis.call('ZREM', key, unpack(members)) < #members then
       -- Some numbers may be another holder's by now, so those that have a share stay.
       local kept = {}
