@@ -18,6 +18,7 @@ const (
 	exitNoQuorum      = 69
 	exitSystem        = 71
 	exitLost          = 75
+	exitClock         = 78
 	exitNotExecutable = 126
 	exitNotFound      = 127
 )
@@ -53,6 +54,8 @@ func statusOf(err error) int {
 		return exitNotFound
 	case notStarted:
 		return exitNotExecutable
+	case errors.Is(err, redlock.ErrClock):
+		return exitClock
 	case errors.Is(err, redlock.ErrInvalid):
 		return exitUsage
 	case errors.Is(err, redlock.ErrLost):

@@ -25,6 +25,7 @@ type holderDocument struct {
 	Host      string    `json:"host"`
 	PID       int       `json:"pid"`
 	Label     string    `json:"label"`
+	Weight    int       `json:"weight,omitzero"`
 	Since     time.Time `json:"since,omitzero"`
 	Remaining *float64  `json:"remaining_ms"`
 	Nodes     int       `json:"nodes"`
@@ -99,7 +100,8 @@ func newLockDocument(lock redlock.Status) lockDocument {
 
 func newHolderDocument(h redlock.Holder) holderDocument {
 	document := holderDocument{
-		Host: h.Host, PID: h.PID, Label: h.Label, Since: h.Since.UTC(), Nodes: h.Nodes, Foreign: h.Foreign, Broken: h.Broken,
+		Host: h.Host, PID: h.PID, Label: h.Label, Weight: h.Weight,
+		Since: h.Since.UTC(), Nodes: h.Nodes, Foreign: h.Foreign, Broken: h.Broken,
 	}
 	if h.Remaining >= 0 {
 		document.Remaining = new(display.Milliseconds(h.Remaining))

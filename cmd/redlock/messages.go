@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 
 	"github.com/goredlock/go-redlock/cmd/redlock/internal/display"
 	"github.com/goredlock/go-redlock/internal/transport"
+	"github.com/goredlock/go-redlock/redlock"
 )
 
 // hideSecrets blanks what may be a node's URL in a complaint that quotes the command line.
@@ -25,6 +27,7 @@ func reason(err error) string {
 	text := strings.NewReplacer(
 		"redlock: ", "",
 		"WithGuardTime", "--guard-time",
+		"a longer period", "a longer --once-per",
 		"UnsafeNoGuard", "--unsafe-no-guard",
 		"UnsafeAllowEviction", "--unsafe-allow-eviction",
 		"UnsafeAllowUnknownUptime", "--unsafe-allow-unknown-uptime",
@@ -32,6 +35,9 @@ func reason(err error) string {
 	).Replace(err.Error())
 	if transport.HasCode(err, "NOAUTH") || transport.HasCode(err, "WRONGPASS") {
 		text += " Give the password in REDLOCK_PASSWORD or with --password-file."
+	}
+	if errors.Is(err, redlock.ErrClock) {
+		text += ". The command did not run; 'redlock doctor' compares this host's clock with the nodes'."
 	}
 	return text
 }

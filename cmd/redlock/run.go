@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/goredlock/go-redlock/cmd/redlock/internal/supervisor"
 	"github.com/goredlock/go-redlock/redlock"
@@ -19,62 +17,72 @@ func (r *runRequest) run(ctx context.Context, nodes *connection) error {
 		return err
 	}
 	defer job.Close()
-	client, err := nodes.open(redlock.WithTTL(r.ttl), redlock.WithLabel(r.label),
-		redlock.WithFanout(redlock.Parallel), redlock.WithObserver(r.outageNotice()))
+	var renewals renewalLog
+	notice := r.outageNotice()
+	client, err := nodes.open(redlock.WithTTL(r.ttl), redlock.WithLabel(r.label), redlock.WithFanout(redlock.Parallel),
+		redlock.WithObserver(func(ctx context.Context, event redlock.Event) {
+			notice(ctx, event)
+			renewals.note(event)
+		}))
 	if err != nil {
 		return err
 	}
 	defer closeClient(client)
 
-	var (
-		lease *redlock.Lease
-		fence int64
-	)
+	var held grant
 	err = interruptibly(ctx, signals, func(ctx context.Context) (err error) {
-		if lease, err = r.acquire(ctx, client); err == nil && r.exclusive() {
-			fence, err = lease.Fence(ctx)
-		}
+		held, err = r.enter(ctx, client)
 		return err
 	})
-	if lease == nil {
+	if held.lease == nil {
 		return err
 	}
 	if err != nil {
-		_ = lease.Unlock(ctx) // nothing ran, and the first error says why
+		_ = held.lease.Unlock(ctx) // nothing ran, and the first error says why
 		return err
 	}
-	return release(ctx, lease, r.hold(ctx, lease, func() error { return execute(job, lease, fence, signals) }))
+	return release(ctx, held.lease, r.unlessDone(ctx, held.lease, func() error {
+		result, err := job.Run(held.lease, held.fence, signals)
+		switch {
+		case err != nil:
+			return err
+		case result.Cut:
+			return exitError{exitLost, fmt.Errorf("ended the command: %w", r.whyCut(held, renewals.failure()))}
+		case result.Status != 0:
+			return exitError{status: result.Status}
+		}
+		return nil
+	}))
 }
 
-func (r *runRequest) hold(ctx context.Context, lease *redlock.Lease, work func() error) error {
-	if r.oncePer == 0 {
+func (r *runRequest) unlessDone(ctx context.Context, lease *redlock.Lease, work func() error) error {
+	if !r.schedule.isJob() {
 		return work()
 	}
-	ran, err := lease.OncePer(ctx, r.names[0], r.oncePer, func(context.Context) error { return work() })
-	if exit, ok := errors.AsType[exitError](err); ok {
+	var (
+		ran bool
+		err error
+	)
+	// The command gets its signals on another channel. Here one only ends the tries at the done mark,
+	// which have no other limit while the lease is renewed.
+	interruption := interruptibly(ctx, catchSignals(), func(ctx context.Context) error {
+		for first := true; first || !ran && r.triesAgain(ctx, err); first = false {
+			ran, err = lease.OncePer(ctx, r.names[0], r.schedule.period, func(context.Context) error { return work() }, r.schedule.options...)
+		}
+		return nil
+	})
+	switch exit, failed := errors.AsType[exitError](err); {
+	case failed:
 		return exit
-	}
-	if err == nil && !ran {
-		r.notef("skipped: the command has already succeeded in this period")
+	case !ran && interruption != nil:
+		return interruption
+	case ran && errors.Is(err, redlock.ErrNoQuorum):
+		return fmt.Errorf("the command succeeded, but that is not recorded, so it may run again: %w", err)
+	case !ran && err == nil:
+		r.notef("skipped: %s", r.schedule.whySkipped())
 	}
 	return err
 }
-
-func execute(job *supervisor.Job, lease *redlock.Lease, fence int64, signals <-chan os.Signal) error {
-	result, err := job.Run(lease, fence, signals)
-	switch {
-	case err != nil:
-		return err
-	case result.Cut:
-		cause := cmp.Or(context.Cause(lease.Context()), errNotRenewed)
-		return exitError{exitLost, fmt.Errorf("ended the command: %w", cause)}
-	case result.Status != 0:
-		return exitError{status: result.Status}
-	}
-	return nil
-}
-
-var errNotRenewed = errors.New("the lock could not be renewed in time")
 
 // release returns the run's outcome, which a loss overrides.
 func release(ctx context.Context, lease *redlock.Lease, outcome error) error {

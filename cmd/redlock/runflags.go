@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,16 +25,21 @@ type runRequest struct {
 	command supervisor.Command
 	// guard is 0 if the guard is off.
 	guard time.Duration
+	// deadline is when -w is up.
+	deadline    time.Time
+	saidWaiting sync.Once
 
-	ttl          time.Duration
-	nonblock     bool
-	wait         time.Duration
-	conflictExit uint8
-	shared       bool
-	permits      int
-	oncePer      time.Duration
-	label        string
-	verbose      bool
+	ttl              time.Duration
+	nonblock         bool
+	wait             time.Duration
+	conflictExit     uint8
+	shared           bool
+	permits          int
+	weight           int
+	minHold, maxHold time.Duration
+	schedule         schedule
+	label            string
+	verbose          bool
 }
 
 func newRun(nodes *connection) *cobra.Command {
@@ -55,15 +61,17 @@ A TIME is seconds, such as 2.5, or a duration, such as 500ms, 1m30s or 7d.
 
 Exit status:
   the command's own, or 128+n after signal n
-  1    the lock is busy (see -E)     75   the lock was lost
-  64   wrong usage                   126  the command cannot be executed
-  69   no quorum                     127  the command was not found
-  71   a system failure`,
+  1    the lock is busy (see -E)     75   the lock was lost, or --max-hold is up
+  64   wrong usage                   78   this host's clock, or --tick, is off
+  69   no quorum                     126  the command cannot be executed
+  71   a system failure              127  the command was not found`,
 		Example: `  redlock run deploy -- ./deploy.sh production
   redlock run -n backup -c 'pg_dump shop | gzip >shop.sql.gz'
   redlock run -w 1m account/1 account/2 -- ./transfer 1 2
   redlock run --permits 3 encoders -- ffmpeg -i in.mov out.mp4
-  redlock run --once-per 1d report -- ./send-report`,
+  redlock run --once-per 1d --time-zone Europe/Helsinki report -- ./send-report
+  redlock run --tick "$SCHEDULED_AT" --at-most-once invoices -- ./send-invoices
+  redlock run -n --min-hold 30s --max-hold 10m sync -- ./sync`,
 		ValidArgsFunction: completeRun,
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			if err := r.complete(cmd.Flags(), args); err != nil {
@@ -105,9 +113,12 @@ func (r *runRequest) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&r.command.Script, "command", "c", "", "run `STRING` with the shell")
 	flags.BoolVar(&r.verbose, "verbose", false, "say how long locking took, or why it failed")
 	flags.IntVar(&r.permits, "permits", 0, "admit up to `N` holders at once")
-	flags.Var((*duration)(&r.oncePer), "once-per", "skip the command if it has succeeded in this period")
+	flags.IntVar(&r.weight, "weight", 1, "take `N` of the permits, all or none")
+	r.schedule.addFlags(flags)
+	flags.Var((*duration)(&r.minHold), "min-hold", "keep the lock taken for this long, even if the command ends sooner")
+	flags.Var((*duration)(&r.maxHold), "max-hold", "end the command so that the lock is held no longer than this")
 	flags.Var((*duration)(&r.ttl), "ttl", "how long the lock outlives a dead holder")
-	flags.Var((*duration)(&r.command.KillAfter), "kill-after", "time from TERM to KILL (default a quarter of --ttl or --guard-time, whichever is shorter)")
+	flags.Var((*duration)(&r.command.KillAfter), "kill-after", "time from TERM to KILL (default a quarter of the shortest of --ttl, --guard-time and --max-hold)")
 	flags.StringVar(&r.label, "label", "", "`TEXT` that status shows beside the holder")
 	flags.SetNormalizeFunc(flockSynonyms)
 }
@@ -148,26 +159,38 @@ func (r *runRequest) complete(flags *pflag.FlagSet, args []string) error {
 		return usagef("%s; if %q is a lock's name, end the line with --", missingDash, args[1])
 	case hasArgs && flags.Changed("command"):
 		return usagef("give either -c STRING or -- COMMAND, not both")
+	}
+	if err := r.schedule.complete(flags); err != nil {
+		return err
+	}
+	return r.checkKind(flags)
+}
+
+func (r *runRequest) checkKind(flags *pflag.FlagSet) error {
+	switch {
 	case flags.Changed("permits") && r.permits < 1:
 		return usagef("--permits must be at least 1")
 	case r.shared && r.permits > 0:
 		return usagef("give either -s or --permits, not both")
 	case !r.exclusive() && len(r.names) > 1:
 		return usagef("-s and --permits take one name; only an exclusive lock can have several")
-	case flags.Changed("once-per") && r.oncePer == 0:
-		return usagef("--once-per must be longer than 0")
-	case r.oncePer > 0 && (!r.exclusive() || len(r.names) > 1):
-		return usagef("--once-per needs an exclusive lock on one name")
+	case flags.Changed("weight") && r.permits == 0:
+		return usagef("--weight needs --permits")
+	case r.permits > 0 && (r.weight < 1 || r.weight > r.permits):
+		return usagef("--weight must be from 1 to --permits, which is %d", r.permits)
+	case r.schedule.isJob() && (!r.exclusive() || len(r.names) > 1):
+		return usagef("--once-per and --tick need an exclusive lock on one name")
 	}
 	return nil
 }
 
-// setTimes fits TERM and KILL into the lease, which is valid for the shorter of its TTL and the guard time.
+// setTimes fits TERM and KILL into the lease, which is valid for the shortest of its TTL,
+// the guard time and its maximum hold.
 func (r *runRequest) setTimes(flags *pflag.FlagSet, nodes *connection) (err error) {
 	if r.guard, err = nodes.guard(); err != nil {
 		return err
 	}
-	r.command.Validity = min(r.ttl, cmp.Or(r.guard, r.ttl))
+	r.command.Validity = min(r.ttl, cmp.Or(r.guard, r.ttl), cmp.Or(r.maxHold, r.ttl))
 	if !flags.Changed("kill-after") {
 		r.command.KillAfter = r.command.Validity / 4
 	}
@@ -175,6 +198,12 @@ func (r *runRequest) setTimes(flags *pflag.FlagSet, nodes *connection) (err erro
 	switch killAfter := r.command.KillAfter; {
 	case r.ttl < supervisor.MinValidity:
 		return usagef("--ttl must be at least %v, to leave time for ending the command", supervisor.MinValidity)
+	case flags.Changed("max-hold") && r.maxHold < supervisor.MinValidity:
+		return usagef("--max-hold must be at least %v, to leave time for ending the command", supervisor.MinValidity)
+	case r.maxHold > 0 && r.minHold > r.maxHold:
+		return usagef("--min-hold must be at most --max-hold, which is %v", r.maxHold)
+	case r.maxHold > 0 && killAfter > r.maxHold/2:
+		return usagef("--kill-after must be at most half of --max-hold, which is %v; lower the one or raise the other", r.maxHold)
 	case r.guard > 0 && killAfter > r.guard/2:
 		return usagef("--kill-after must be at most half of --ttl, which is %v, and of --guard-time, which is %v; "+
 			"lower it, or raise what is too short (all clients of a name need the same guard time)", r.ttl, r.guard)

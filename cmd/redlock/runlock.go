@@ -18,6 +18,25 @@ const (
 
 func (r *runRequest) endless() bool { return !r.nonblock && r.wait == 0 }
 
+func (r *runRequest) patient(ctx context.Context) bool {
+	return ctx.Err() == nil && (r.endless() || !r.nonblock && time.Now().Before(r.deadline))
+}
+
+// triesAgain pauses and returns true if a step between the lock and the command met an outage that is to be waited out.
+func (r *runRequest) triesAgain(ctx context.Context, err error) bool {
+	if !errors.Is(err, redlock.ErrNoQuorum) || !r.patient(ctx) {
+		return false
+	}
+	if r.endless() {
+		r.sayWaiting(err)
+	}
+	return pause(ctx, healthPoll) == nil
+}
+
+func (r *runRequest) sayWaiting(cause error) {
+	r.saidWaiting.Do(func() { warnf("waiting: %s", reason(cause)) })
+}
+
 // outageNotice explains a wait that might otherwise be silent and endless.
 func (r *runRequest) outageNotice() redlock.Observer {
 	// Only the goroutine that takes the lock sends these two kinds of event.
@@ -26,7 +45,7 @@ func (r *runRequest) outageNotice() redlock.Observer {
 		switch {
 		case event.Kind == redlock.EventAcquire && r.endless() && notice == nil && errors.Is(event.Err, redlock.ErrNoQuorum):
 			// The delay spares a notice to a wait that ends soon.
-			notice = time.AfterFunc(time.Second, func() { warnf("waiting: %s", reason(event.Err)) })
+			notice = time.AfterFunc(time.Second, func() { r.sayWaiting(event.Err) })
 		case event.Kind == redlock.EventWait && notice != nil:
 			notice.Stop()
 		}
@@ -34,21 +53,49 @@ func (r *runRequest) outageNotice() redlock.Observer {
 }
 
 func (r *runRequest) locker(client *redlock.Client) *redlock.Locker {
+	holds := []redlock.Option{redlock.WithMinHold(r.minHold), redlock.WithMaxHold(r.maxHold)}
 	switch {
 	case r.shared:
-		return client.RWMutex(r.names[0]).Reader()
+		return client.RWMutex(r.names[0], holds...).Reader()
 	case r.permits > 0:
-		return client.Semaphore(r.names[0], r.permits)
+		return client.Semaphore(r.names[0], r.permits, append(holds, redlock.WithWeight(r.weight))...)
 	case len(r.names) > 1:
-		return client.MultiMutex(r.names)
+		return client.MultiMutex(r.names, holds...)
 	default:
-		return client.Mutex(r.names[0])
+		return client.Mutex(r.names[0], holds...)
 	}
 }
 
-func (r *runRequest) acquire(ctx context.Context, client *redlock.Client) (*redlock.Lease, error) {
+// A grant is a lock with its token, which is 0 unless the lock is exclusive.
+type grant struct {
+	lease *redlock.Lease
+	at    time.Time
+	fence int64
+}
+
+// enter gets the lock and its token, and is as patient for the one as for the other.
+// The caller unlocks the grant's lease, if it has one, even after an error.
+func (r *runRequest) enter(ctx context.Context, client *redlock.Client) (grant, error) {
+	r.deadline = time.Now().Add(r.wait)
+	for wait := r.wait; ; wait = min(r.wait, max(time.Until(r.deadline), time.Nanosecond)) {
+		lease, err := r.acquire(ctx, client, wait)
+		held := grant{lease: lease, at: time.Now()}
+		if err != nil || !r.exclusive() {
+			return held, err
+		}
+		for first := true; first || r.triesAgain(ctx, err); first = false {
+			held.fence, err = lease.Fence(ctx)
+		}
+		if !errors.Is(err, redlock.ErrLost) || !r.patient(ctx) {
+			return held, err
+		}
+		_ = lease.Unlock(ctx) // Nothing has run, so the loss only means another turn.
+	}
+}
+
+func (r *runRequest) acquire(ctx context.Context, client *redlock.Client, wait time.Duration) (*redlock.Lease, error) {
 	start := time.Now()
-	lease, err := r.lock(ctx, r.locker(client), r.wait)
+	lease, err := r.lock(ctx, r.locker(client), wait)
 	if errors.Is(err, redlock.ErrNoQuorum) && !r.endless() && r.guard > 0 {
 		lease, err = r.outwaitGuard(ctx, client, err)
 	}
@@ -86,15 +133,15 @@ func (r *runRequest) lock(ctx context.Context, locker *redlock.Locker, wait time
 func (r *runRequest) outwaitGuard(ctx context.Context, client *redlock.Client, failure error) (*redlock.Lease, error) {
 	// A node that loses its data again and again is an outage.
 	limit := time.Now().Add(2*r.guard + guardSlack)
-	for first := true; time.Now().Before(limit); first = false {
+	for time.Now().Before(limit) {
 		health, err := client.Health(ctx)
 		if err != nil || health.Spare < 0 && !onlyGuarded(health, limit) {
 			return nil, failure
 		}
 		// If the guard has just ended, one more attempt settles it.
 		guarded := health.Spare < 0
-		if guarded && first {
-			warnf("waiting: %s", reason(failure))
+		if guarded {
+			r.sayWaiting(failure)
 		}
 		if guarded && pause(ctx, healthPoll) != nil {
 			return nil, failure

@@ -89,13 +89,20 @@ func printLocks(locks []redlock.Status) error {
 
 func describeMode(lock redlock.Status) string {
 	if lock.Mode == redlock.Permit {
-		return fmt.Sprintf("%v %d/%d", lock.Mode, len(lock.Holders), lock.Permits)
+		taken := 0
+		for _, holder := range lock.Holders {
+			taken += holder.Weight
+		}
+		return fmt.Sprintf("%v %d/%d", lock.Mode, taken, lock.Permits)
 	}
 	return lock.Mode.String()
 }
 
 func describeHolder(holder redlock.Holder) string {
 	who := fmt.Sprintf("%s pid %d", holder.Host, holder.PID)
+	if holder.Weight > 1 {
+		who += fmt.Sprintf(" (%d permits)", holder.Weight)
+	}
 	switch {
 	case holder.Broken:
 		return who + " (broken)"

@@ -26,10 +26,10 @@ type lockDocument struct {
 	Name, Mode string
 	Waiters    int
 	Holders    []struct {
-		Label     string
-		PID       int
-		Foreign   bool
-		Remaining *float64 `json:"remaining_ms"`
+		Label       string
+		PID, Weight int
+		Foreign     bool
+		Remaining   *float64 `json:"remaining_ms"`
 	}
 }
 
@@ -68,6 +68,16 @@ func TestStatusShowsHoldersAndWaiters(t *testing.T) {
 	assert.Len(t, decode[[]lockDocument](t, u.succeed("status", "--json")), 1, "a listing leaves out foreign keys")
 	assert.Regexp(t, `^NAME .*\njobs/a +exclusive +1 .* pid \d+ .* nightly\n$`, u.succeed("status", "--starts-with", "jobs/"))
 	assert.Equal(t, "[]\n", u.succeed("status", "--json", "--starts-with", "none"))
+}
+
+func TestStatusCountsPermitsByWeight(t *testing.T) {
+	u := newUser(t, healthy)
+	const underThree = "redlock run --permits 5 --weight 3 p -- "
+	text := u.script(underThree + "redlock run --permits 5 p -- redlock status p").stdout
+	assert.Regexp(t, `permit 4/5 .* pid \d+ \(3 permits\)`, text)
+	locks := decode[[]lockDocument](t, u.script(underThree+"redlock status --json p").stdout)
+	require.Len(t, locks[0].Holders, 1)
+	assert.Equal(t, 3, locks[0].Holders[0].Weight)
 }
 
 func TestTextFromTheNodesCannotControlTheTerminal(t *testing.T) {

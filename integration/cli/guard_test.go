@@ -137,8 +137,7 @@ func TestACommandWithALongTTLIsGoneOnceItsLockIsUnconfirmedForTheGuardTime(t *te
 	t.Parallel()
 	u := newUser(t, servers.NewFleet(t, 1))
 	alive, link := u.lifeline(), proxy.New(t, u.fleet[0].Addr())
-	holder := u.with("REDLOCK_NODES="+link.Addr()).start("run", "--ttl", "1h", "--guard-time", "4", "x", "-c", "exec 9>lifeline; trap 'touch warned' TERM; "+
-		"echo $$ >ready; while :; do sleep 0.02; done")
+	holder := u.with("REDLOCK_NODES="+link.Addr()).start("run", "--ttl", "1h", "--guard-time", "4", "x", "-c", notesTerm)
 	u.awaitReady()
 	time.Sleep(5 * time.Second)
 	require.True(t, alive())

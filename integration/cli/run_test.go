@@ -54,6 +54,22 @@ func TestExitStatus(t *testing.T) {
 		{"--permits 0 x -- true", 64, "at least 1"},
 		{"-s --permits 2 x -- true", 64, "not both"},
 		{"-s --once-per 1h x -- true", 64, "exclusive"},
+		{"--tick 1806287400 a b -- true", 64, "exclusive lock on one name"},
+		{"--once-per 0 --tick 1806287400 x -- true", 64, "longer than 0"},
+		{"--tick '' x -- true", 64, "neither RFC 3339"},
+		{"--tick '2027-03-29 02:30' x -- true", 64, "no offset"},
+		{"--time-zone UTC x -- true", 64, "needs --once-per"},
+		{"--once-per 1d --time-zone Helsinki x -- true", 64, "no zone"},
+		{"--once-per 1d --time-zone '' x -- true", 64, "no zone"},
+		{"--at-most-once x -- true", 64, "needs --once-per"},
+		{"--weight 2 x -- true", 64, "needs --permits"},
+		{"--permits 2 --weight 3 x -- true", 64, "from 1 to --permits"},
+		{"--permits 2 --weight 0 x -- true", 64, "from 1 to --permits"},
+		{"--permits 5000 --weight 1001 x -- true", 64, "weight"},
+		{"--max-hold 0 x -- true", 64, "at least 500ms"},
+		{"--min-hold 3 --max-hold 2 x -- true", 64, "at most --max-hold"},
+		{"--max-hold 4 --kill-after 3 x -- true", 64, "half of --max-hold"},
+		{"--max-hold 1h x -- true", 0, ""},
 		{"--ttl 1ms x -- true", 64, "at least 500ms"},
 		{"--kill-after 6 x -- true", 64, "half of --ttl"},
 		{"--kill-after 3 --ttl 4 x -- true", 64, "half of --ttl, which is 4s; lower"},
@@ -154,8 +170,10 @@ func TestConcurrentRunsTakeTurns(t *testing.T) {
 func TestSharedLocksAndPermitsAdmitWhomTheyShould(t *testing.T) {
 	u := newUser(t, healthy)
 	for nested, status := range map[string]int{
-		"-s r -- redlock run -n -s r":                                                0,
-		"-s r -- redlock run -n r":                                                   1,
+		"-s r -- redlock run -n -s r": 0,
+		"-s r -- redlock run -n r":    1,
+		"--permits 5 --weight 3 w -- redlock run -n --permits 5 --weight 2 w": 0,
+		"--permits 5 --weight 3 w -- redlock run -n --permits 5 --weight 3 w": 1,
 		"a b -- redlock run -n b":                                                    1,
 		"--permits 2 p -- redlock run -n --permits 2 p":                              0,
 		"--permits 2 p -- redlock run --permits 2 p -- redlock run -n --permits 2 p": 1,
@@ -168,12 +186,4 @@ func TestLockIsRenewedBeyondItsTTL(t *testing.T) {
 	t.Parallel()
 	result := newUser(t, healthy).run("run", "--ttl", "3", "x", "-c", "sleep 4; redlock run -n -E 7 x -- true")
 	assert.Equal(t, outcome{status: 7}, result)
-}
-
-func TestOncePerSkipsOnlyAfterASuccess(t *testing.T) {
-	u := newUser(t, healthy)
-	attempt := func(script string) outcome { return u.run("run", "--once-per", "366d", "x", "-c", script) }
-	assert.Equal(t, outcome{status: 3, stdout: "first\n"}, attempt("echo first; exit 3"))
-	assert.Equal(t, outcome{stdout: "second\n"}, attempt("echo second"))
-	assert.Equal(t, outcome{}, attempt("echo third; exit 3"))
 }

@@ -25,6 +25,9 @@ const stubborn = `exec 9>lifeline >/dev/null 2>&1; trap '' TERM HUP; sleep 100 &
 const stubbornAndWatched = `exec 9>lifeline >/dev/null 2>&1; trap '' TERM HUP; trap 'echo $PPID >ready' USR1; sleep 100 &
 read _ _ _ wrapper _ </proc/$PPID/stat; kill -USR1 $wrapper; wait; wait`
 
+// notesTerm answers TERM by making the file "warned", and goes on. It needs a lifeline.
+const notesTerm = `exec 9>lifeline; trap 'touch warned' TERM; echo $$ >ready; while :; do sleep 0.02; done`
+
 // lifeline makes a FIFO, and returns a check for whether any process has it open.
 // Unlike a look at process ids, this does not mistake a zombie for the living.
 func (u *user) lifeline() (alive func() bool) {
