@@ -6,12 +6,22 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/goredlock/go-redlock/redlock"
 )
 
+const permits = 100
+
 var (
 	mutex = ours("mutex", lockMutex)
+
+	permit = ours("permit", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
+		return c.Semaphore(name, permits).Lock(ctx)
+	})
+	weighted = ours("100 permits in one call", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
+		return c.Semaphore(name, permits, redlock.WithWeight(permits)).Lock(ctx)
+	})
 
 	// halfRateFeatures should each reach half the mutex's rate.
 	halfRateFeatures = []contender{
@@ -21,9 +31,7 @@ var (
 		ours("read lock", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
 			return c.RWMutex(name).Reader().Lock(ctx)
 		}),
-		ours("permit", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
-			return c.Semaphore(name, 10).Lock(ctx)
-		}),
+		permit,
 		ours("mutex with Fence", lockThen(func(ctx context.Context, _ *redlock.Client, lease *redlock.Lease) (held, error) {
 			return lease, errorOf(lease.Fence(ctx))
 		})),
@@ -51,13 +59,16 @@ var (
 			}
 			return lease, errorOf(c.Inspect(ctx, name))
 		}),
-		ours("OncePer", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
-			ran, err := c.OncePer(ctx, name, time.Second, noWork)
-			if err == nil && !ran {
-				err = errors.New("the job of a new name did not run")
-			}
-			return nothingHeld, err
+		ours("mutex with a minimum hold", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
+			return c.Mutex(name, redlock.WithMinHold(time.Second)).Lock(ctx)
 		}),
+		weighted,
+		ours("OncePer", oncePer()),
+		ours("OncePer in a time zone", oncePer(redlock.WithTimeZone(zoneWithSummerTime()))),
+		ours("OncePer for a named tick", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
+			return oncePer(redlock.WithTick(time.Now()))(ctx, c, name)
+		}),
+		ours("OncePer, at most once", oncePer(redlock.AtMostOnce())),
 	}
 
 	nothingHeld = unlockFunc(func() {})
@@ -65,6 +76,25 @@ var (
 )
 
 func noWork(context.Context) error { return nil }
+
+func oncePer(options ...redlock.Option) use {
+	return func(ctx context.Context, c *redlock.Client, name string) (held, error) {
+		// A shorter period would take a busy machine's delays for a wrong clock.
+		ran, err := c.OncePer(ctx, name, 10*time.Second, noWork, options...)
+		if err == nil && !ran {
+			err = errors.New("the job of a new name did not run")
+		}
+		return nothingHeld, err
+	}
+}
+
+func zoneWithSummerTime() *time.Location {
+	zone, err := time.LoadLocation("Europe/Helsinki")
+	if err != nil {
+		panic(err) // The zones are built in.
+	}
+	return zone
+}
 
 func lockThen(next func(context.Context, *redlock.Client, *redlock.Lease) (held, error)) use {
 	return func(ctx context.Context, c *redlock.Client, name string) (held, error) {
@@ -94,6 +124,10 @@ func features(b *bench) error {
 			column{"allocations", count, result.allocs}, column{"server CPU", seconds, result.serverCPU}, errorsColumn)
 		for _, feature := range halfRateFeatures {
 			b.atLeast(title+": "+feature.name+" ÷ mutex", relative.figure(all.named(feature.name)), 0.5, times)
+		}
+		if workers == 1 {
+			cost := relative.figure(all.named(permit.name)) / relative.figure(all.named(weighted.name))
+			b.atMost(title+": cost of "+weighted.name+" ÷ that of one", cost, 3, times)
 		}
 	}
 	return nil
