@@ -27,7 +27,7 @@ func WithTimeZone(zone *time.Location) Option {
 
 // WithTick names the run that a call of OncePer is for: the time at which a scheduler
 // was due to fire, which is the same on every host. The job runs unless it has for
-// this tick or a later one. The period then says how long ticks are remembered.
+// this tick or a later one. Ticks are remembered for the period at least.
 func WithTick(tick time.Time) Option {
 	return lockOption("WithTick", func(s *settings) { s.schedule.tick = &tick })
 }

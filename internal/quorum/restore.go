@@ -56,10 +56,10 @@ func (g *Group) connected() vote.Set {
 }
 
 // hasEveryMarkAmong reports whether these nodes have every mark that the node can hope
-// for. Each mark was on a quorum, and a node that is silent may be the only one left with it.
+// for. Each mark was on a quorum, and a node that is silent or stopped may be the only one left with it.
 func (n *node) hasEveryMarkAmong(sources vote.Set, view *trust.View) bool {
 	g := n.group
-	unread := view.Majority.All() &^ sources &^ view.Excluded &^ g.those(func(other *node) bool { return transport.NotRunning(other.link.Err()) })
+	unread := view.Majority.All() &^ sources &^ view.Excluded
 	if unread == 0 || view.Majority.Wins(sources&^view.Restoring) {
 		return true
 	}

@@ -46,7 +46,7 @@ func (n Need) Evidence() bool { return n != Need{} }
 var ErrUnverified = errors.New("may have lost its data during the vote")
 
 // ErrRestoring is an answer about done marks from a node that may lack some.
-var ErrRestoring = errors.New("may lack done marks; they are copied to it once a quorum of the other nodes, or all that run, can be read")
+var ErrRestoring = errors.New("may lack done marks; they are copied to it once all the other nodes, or a quorum, can be read: bring back or replace those that are down")
 
 var (
 	errUnconfirmed = errors.New("a majority of its Sentinels has not confirmed it as the master lately")
