@@ -79,10 +79,7 @@ func TestAClientLeavesADemotedMasterForTheServerThatNowHasItsAddress(t *testing.
 	s.follow(successor.nodes[0])
 	links[0].Redirect(successor.nodes[0].Addr())
 
-	eventually(t, func(c *assert.CollectT) {
-		_, err := client.Mutex("job").TryLock(t.Context())
-		assert.NoError(c, err)
-	})
+	lock(t, client.Mutex("job"))
 	assert.Greater(t, time.Since(began), redlock.MinGuardTime)
 	successor.awaitCopies("job")
 }

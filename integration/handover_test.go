@@ -25,6 +25,7 @@ func lockersOfEachKind(client *redlock.Client) map[string]*redlock.Locker {
 		"mutex":  client.Mutex("job"),
 		"reader": client.RWMutex("job").Reader(),
 		"permit": client.Semaphore("job", 3),
+		"weight": client.Semaphore("job", 3, redlock.WithWeight(2)),
 		"multi":  client.MultiMutex([]string{"job", "twin"}),
 	}
 }

@@ -26,11 +26,8 @@ func freshSite(t *testing.T, n int, options ...servers.Option) *site {
 // requireKeptOut waits for a lock for well over the time that a first use takes.
 func requireKeptOut(t *testing.T, locker *redlock.Locker) {
 	t.Helper()
-	// Lock gives up at once on a node that it last saw as a replica.
-	for ctx := within(t, 3*time.Second); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		_, err := locker.Lock(ctx)
-		require.Error(t, err, "the rival got the lock")
-	}
+	_, err := locker.Lock(within(t, 3*time.Second))
+	require.ErrorIs(t, err, context.DeadlineExceeded, "the rival got the lock, or gave up")
 }
 
 // forEachRival takes a lock that would stay valid for an hour, and lets the nodes

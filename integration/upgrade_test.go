@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/goredlock/go-redlock/redlock"
 )
 
 // format1Commit is the last that stored format 1.
@@ -70,10 +72,10 @@ func (old oldCommand) hold(s *site, flags ...string) (release func()) {
 	}
 }
 
-func (old oldCommand) requireBusy(s *site) {
+func (old oldCommand) requireBusy(s *site, flags ...string) {
 	s.t.Helper()
 	const busy = 42
-	rival := old.run(patiently(s.t), s, "-n", "-E", strconv.Itoa(busy), "job", "--", "true")
+	rival := old.run(patiently(s.t), s, append(flags, "-n", "-E", strconv.Itoa(busy), "job", "--", "true")...)
 	output, _ := rival.CombinedOutput()
 	require.Equal(s.t, busy, rival.ProcessState.ExitCode(), "%s", output)
 }
@@ -85,6 +87,7 @@ func TestFormat1ClientsWorkBesideFormat2(t *testing.T) {
 		"an old holder on old nodes keeps a new client out": testOldHolder,
 		"a new holder on new nodes keeps an old client out": testNewHolder,
 		"tokens and done marks pass both ways":              testSharedMarks,
+		"old and weighted calls share a semaphore":          testSharedPermits,
 		"an upgrade under load has no outage or overlap":    testUpgrade,
 	} {
 		for _, nodes := range []int{1, 3} {
@@ -112,6 +115,32 @@ func testNewHolder(s *site, old oldCommand) {
 		old.output(s, "job", "--", "true")
 	}
 	s.client(longGuard) // The old client's writes to the record must not pass for lost data.
+}
+
+func testSharedPermits(s *site, old oldCommand) {
+	client := s.client(longGuard)
+	five := lock(s.t, weighted(client, 5))
+	release := old.hold(s, "--permits", "6")
+	old.requireBusy(s, "--permits", "6")
+	requireTaken(s.t, weighted(client, 1))
+
+	unlock(s.t, five)
+	requireTaken(s.t, weighted(client, 6))
+	all := start(patiently(s.t), weighted(client, 6).Lock)
+	awaitWaiters(s.t, client, "job", 1)
+	release()
+	granted(s.t, all)
+	old.requireBusy(s, "--permits", "6")
+
+	// An old client must be able to clear away an expired weighted call.
+	_, err := client.UnsafeDelete(patiently(s.t), "job")
+	require.NoError(s.t, err)
+	lock(s.t, weighted(s.client(longGuard), 1))
+	lock(s.t, weighted(client, 5, redlock.WithTTL(shortTTL), redlock.WithoutRenewal()))
+	first, second := old.hold(s, "--permits", "6"), old.hold(s, "--permits", "6")
+	lock(s.t, weighted(client, 3))
+	first()
+	second()
 }
 
 func testSharedMarks(s *site, old oldCommand) {
