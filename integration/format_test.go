@@ -32,9 +32,13 @@ func assertStoredHolder(t *testing.T, status redlock.Status, mode redlock.Mode, 
 	require.Len(t, status.Holders, 1)
 	holder := status.Holders[0]
 	assert.Greater(t, holder.Remaining, 50*time.Minute)
+	weight := 0
+	if mode == redlock.Permit {
+		weight = 1
+	}
 	assert.Equal(t, redlock.Holder{
 		Host: "web-1", PID: 4242, Label: "nightly: run 7", Since: time.UnixMilli(1700000000123),
-		Remaining: holder.Remaining, Nodes: 5, Broken: broken,
+		Remaining: holder.Remaining, Weight: weight, Nodes: 5, Broken: broken,
 	}, holder)
 }
 

@@ -24,17 +24,17 @@ func TestHealthAndTheLogSayWhyANodeCannotRunALockCycle(t *testing.T) {
 		cure          string
 		cureArgs      []any
 	}{
-		"OOM":     {fillMemory, "OOM", "maxmemory", "CONFIG", []any{"SET", "maxmemory", 0}},
-		"MISCONF": {failToSave, "MISCONF", "disk", "CONFIG", []any{"SET", "save", ""}},
+		"OOM":     {fillMemory, "OOM", "raise maxmemory", "CONFIG", []any{"SET", "maxmemory", 0}},
+		"MISCONF": {failToSave, "MISCONF", "mend the disk", "CONFIG", []any{"SET", "save", ""}},
 		"NOREPLICAS": {
 			func(t *testing.T, node *servers.Server) {
 				command(t, node, "CONFIG", "SET", "min-replicas-to-write", 1)
 			},
 			"NOREPLICAS", "min-replicas-to-write", "CONFIG", []any{"SET", "min-replicas-to-write", 0},
 		},
-		"no SET":  {deny("set"), "ACL", `\+set`, "ACL", allow},
-		"no DEL":  {deny("del"), "ACL", `\+del`, "ACL", allow},
-		"no TIME": {deny("time"), "ACL", `\+time`, "ACL", allow},
+		"no SET":  {deny("set"), "'set'", "ACL LOG", "ACL", allow},
+		"no DEL":  {deny("del"), "The user executing the script|ACL failure", "ACL LOG", "ACL", allow},
+		"no TIME": {deny("time"), "TIME", "ACL LOG", "ACL", allow},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := freshSite(t, 1, servers.WithUser("app", "secret", "~*", "&*", "+@all"))
@@ -52,9 +52,9 @@ func TestHealthAndTheLogSayWhyANodeCannotRunALockCycle(t *testing.T) {
 			for client, log := range logs {
 				health := awaitVoters(t, client, 0)
 				assert.False(t, health.Nodes[0].Votes)
-				require.ErrorContains(t, health.Nodes[0].Reason, test.cause)
-				assert.Regexp(t, test.remedy, health.Nodes[0].Reason.Error())
-				eventually(t, func(c *assert.CollectT) { assert.Regexp(c, "WARN .*"+test.cause, log.String()) })
+				require.ErrorContains(t, health.Nodes[0].Reason, test.remedy)
+				assert.Regexp(t, test.cause, health.Nodes[0].Reason.Error())
+				eventually(t, func(c *assert.CollectT) { assert.Regexp(c, "WARN .*("+test.cause+").*"+test.remedy, log.String()) })
 			}
 			command(t, node, test.cure, test.cureArgs...)
 			for client := range logs {
@@ -65,13 +65,12 @@ func TestHealthAndTheLogSayWhyANodeCannotRunALockCycle(t *testing.T) {
 	}
 }
 
-func TestANodeThatHasOnlyEvictedIsNotSaidToHaveRestarted(t *testing.T) {
+func TestANodeThatHasOnlyEvictedSaysSo(t *testing.T) {
 	s := freshSite(t, 1, cache("allkeys-lru"))
 	running := s.client(longGuard)
 	s.squeeze("~redlock:node")
 	for _, client := range []*redlock.Client{running, s.open(s.nodes.URLs(), longGuard)} {
 		health := awaitHealth(t, client, func(c *assert.CollectT, health redlock.Health) { assert.NotZero(c, health.Nodes[0].VotesAt) })
-		require.ErrorContains(t, health.Nodes[0].Reason, "evict")
-		assert.NotRegexp(t, "started|failed over", health.Nodes[0].Reason.Error())
+		assert.Regexp(t, "^evicted .*volatile", health.Nodes[0].Reason.Error())
 	}
 }

@@ -133,15 +133,13 @@ func TestABrokenCallKeepsAllItsPermitsUntilItsLeaseWouldEnd(t *testing.T) {
 	lock(t, weighted(client, 3))
 }
 
-func TestEvictedWeightedPermitsHaveNoSecondHolder(t *testing.T) {
+func TestEvictedWeightedPermitsKeepEveryoneOutUntilTheirHolderHasStopped(t *testing.T) {
 	s := freshSite(t, 1, cache("volatile-lru"))
-	holder, rival := s.client(longGuard), s.client(longGuard)
-	lease := lock(t, weighted(holder, 4, lasting))
+	holder, rival := s.client(), s.client()
+	lease := lock(t, weighted(holder, 4, redlock.WithTTL(2*shortTTL)))
 
 	s.squeeze("job")
-	requireKeptOut(t, weighted(rival, 3))
-	require.NoError(t, lease.Extend(patiently(t)))
-	lock(t, weighted(rival, 2))
-	unlock(t, lease)
-	lock(t, weighted(rival, 4))
+	lock(t, weighted(rival, 3))
+	require.ErrorIs(t, context.Cause(lease.Context()), redlock.ErrLost)
+	tryLock(t, weighted(rival, 3))
 }

@@ -1,6 +1,7 @@
 package redlock_test
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -27,7 +28,14 @@ func TestEachKindOfLockIsKeptForItsMinimumHoldAndThenFreesItself(t *testing.T) {
 		require.Error(r, lease.Context().Err())
 	}
 	die := func(r *rig, c *redlock.Client, _ *redlock.Lease) { require.NoError(r, c.Close()) }
-	for kind, locker := range lockKinds {
+	kinds := maps.Clone(lockKinds)
+	kinds["weight"] = func(c *redlock.Client, name string, options ...redlock.Option) *redlock.Locker {
+		return c.Semaphore(name, 5, append(options, redlock.WithWeight(3))...)
+	}
+	kinds["multi"] = func(c *redlock.Client, name string, options ...redlock.Option) *redlock.Locker {
+		return c.MultiMutex([]string{"A", name}, options...)
+	}
+	for kind, locker := range kinds {
 		for name, test := range map[string]struct {
 			minimum, work time.Duration
 			end           func(*rig, *redlock.Client, *redlock.Lease)

@@ -77,10 +77,24 @@ func TestEachNamedTickRunsOnceHoweverLateAHostIs(t *testing.T) {
 
 func TestATickFromTheFutureOrOlderThanItsMarkIsRefused(t *testing.T) {
 	withClient(t, func(r *rig, c *redlock.Client) {
-		for _, offset := range []time.Duration{2 * time.Minute, day, -time.Hour - 2*time.Minute} {
-			r.assertWrongClock(c, time.Hour, redlock.WithTick(time.Now().Add(offset)))
+		now := time.Now()
+		for _, tick := range []time.Time{now.Add(2 * time.Minute), now.Add(day), now.Add(-2 * time.Hour), {}, now.AddDate(1000, 0, 0)} {
+			r.assertWrongClock(c, time.Hour, redlock.WithTick(tick))
 		}
-		assert.True(r, r.runs(c, time.Hour, redlock.WithTick(time.Now())))
+		assert.True(r, r.runs(c, time.Hour, redlock.WithTick(now)))
+	})
+}
+
+func TestATickIsRefusedBeforeItsMarkExpires(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		tick := redlock.WithTick(time.Now().Add(25 * time.Second)) // An early run's mark is the first to expire.
+		require.True(r, r.runs(c, time.Minute, tick))
+		for r.copies("job~redlock:done") != nil {
+			ran, _ := c.OncePer(r.Context(), "job", time.Minute, idle, tick)
+			require.False(r, ran)
+			r.pass(time.Second)
+		}
+		r.assertWrongClock(c, time.Minute, tick)
 	})
 }
 
@@ -90,7 +104,6 @@ func TestABadScheduleWeightOrMinimumHoldIsRefusedBeforeAnyIO(t *testing.T) {
 		r.asked()
 		for want, option := range map[string]redlock.Option{
 			"zone":         redlock.WithTimeZone(nil),
-			"tick":         redlock.WithTick(time.Time{}),
 			"minimum hold": redlock.WithMinHold(-1),
 			"366 days":     redlock.WithMinHold(year + 1),
 		} {
@@ -98,6 +111,7 @@ func TestABadScheduleWeightOrMinimumHoldIsRefusedBeforeAnyIO(t *testing.T) {
 			assertInvalid(r.T, errorOf(lease.OncePer(r.Context(), "job", time.Hour, idle, option)), want)
 		}
 		assertInvalid(r.T, errorOf(lease.OncePer(r.Context(), "", time.Hour, idle)), "name is empty")
+		assertInvalid(r.T, errorOf(redlock.New(r.pools, redlock.WithTick(time.Now()))), "WithTick")
 		for _, locker := range []*redlock.Locker{
 			c.Semaphore("a", 5, redlock.WithWeight(0)),
 			c.Semaphore("a", 5, redlock.WithWeight(-1)),
