@@ -28,7 +28,7 @@ func TestAnOutageGivesEachNodesCauseAndNoTimeToRetry(t *testing.T) {
 		var addresses []string
 		for _, node := range details.Nodes {
 			addresses = append(addresses, node.Address)
-			assert.ErrorIs(r, node.Err, errNoRoute)
+			require.ErrorIs(r, node.Err, errNoRoute)
 		}
 		assert.Equal(r, []string{"node0:6379", "node2:6379", "node4:6379"}, addresses)
 	})

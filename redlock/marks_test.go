@@ -101,7 +101,7 @@ func TestAJobIsRecordedThoughItsLinksAreDownAsItEnds(t *testing.T) {
 				return nil
 			})
 			assert.True(r, ran)
-			assert.NoError(r, err, outage)
+			require.NoError(r, err, outage)
 			assert.False(r, r.runs(r.client(), day), outage)
 		})
 	}
