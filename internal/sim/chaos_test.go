@@ -22,6 +22,9 @@ func chaos(locks ...lock) func(*world) {
 		if slices.ContainsFunc(w.nodes, func(n *node) bool { return n.policy != noEviction }) {
 			faults = append(faults, evictionFault, evictionFault, evictionFault)
 		}
+		if w.runsJobs {
+			faults = append(faults, clockFault)
+		}
 		for range pick(w.dice, 2, 2, 3) {
 			w.join()
 		}
@@ -40,6 +43,11 @@ func chaos(locks ...lock) func(*world) {
 		}
 		time.Sleep(w.ttl)
 	}
+}
+
+func chaosOnJobs(w *world) {
+	w.runsJobs = true
+	chaos(mutexA)(w)
 }
 
 // awaitMoment returns the host that the next fault is for: often one that has just won a lock.
@@ -133,6 +141,13 @@ func hostFault(w *world, h *host) {
 	default:
 		newcomerFault(w, h)
 	}
+}
+
+// clockFault sets a wall clock far wrong for a while.
+func clockFault(w *world, h *host) {
+	by := w.anyClockError()
+	h.setClock(by)
+	w.after(w.faultLength(), func() { h.setClock(-by) })
 }
 
 // newcomerFault starts a host, which may take the place of h.

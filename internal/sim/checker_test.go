@@ -12,11 +12,17 @@ import (
 // The promises that a history can break.
 var (
 	errOverlap      = errors.New("leases overlap")
-	errOverbooked   = errors.New("more holders than permits")
+	errOverbooked   = errors.New("more permits are held than there are")
 	errResumedTwice = errors.New("two resumers")
 	errTokenOrder   = errors.New("a token does not rise")
 	errTokenChanged = errors.New("a holder's token changes")
 	errJobRepeated  = errors.New("a job runs twice in a period")
+	errJobsOverlap  = errors.New("a job runs twice at once")
+	errJobSkipped   = errors.New("a period is skipped without an error")
+	errMarkDropped  = errors.New("a mark is given up while its lease lasts")
+	errWrongClock   = errors.New("a wrong clock is believed")
+	errFreedEarly   = errors.New("a lock is free within its minimum hold")
+	errStarved      = errors.New("a waiter on healthy nodes gets no turn")
 	errRevived      = errors.New("a revoked lease is renewed")
 	errNoProgress   = errors.New("no grant after healing")
 	errOddError     = errors.New("an error has no documented reason")
@@ -24,7 +30,7 @@ var (
 
 // check returns every promise that the history breaks.
 func (h *history) check() error {
-	broken := slices.Clone(h.faults)
+	broken := append(h.checkCalls(), h.faults...)
 	for i, later := range h.tenures {
 		broken = append(broken, checkPermits(h.tenures[:i], later), h.checkRevocation(later), checkSameToken(later, later))
 		for _, earlier := range h.tenures[:i] {
@@ -34,14 +40,14 @@ func (h *history) check() error {
 			case earlier.meets(later.lock):
 				broken = append(broken,
 					checkExclusion(earlier, later), checkResumers(earlier, later),
-					h.checkTokenOrder(earlier, later), h.checkJobs(earlier, later))
+					h.checkTokenOrder(earlier, later), checkMinHold(earlier, later))
 			}
 		}
 	}
 	return errors.Join(broken...)
 }
 
-func breach(promise error, earlier, later *tenure) error {
+func breach(promise error, earlier, later fmt.Stringer) error {
 	return fmt.Errorf("%w: %v, then %v", promise, earlier, later)
 }
 
@@ -56,14 +62,25 @@ func checkPermits(before []*tenure, t *tenure) error {
 	if t.mode != redlock.Permit {
 		return nil
 	}
-	holders := map[int]bool{t.holder: true}
+	weights := map[int]int{t.holder: t.weight}
 	for _, earlier := range before {
 		if earlier.meets(t.lock) && earlier.to >= t.from {
-			holders[earlier.holder] = true
+			weights[earlier.holder] = earlier.weight
 		}
 	}
-	if len(holders) > t.permits {
-		return fmt.Errorf("%w: %d with %v", errOverbooked, len(holders), t)
+	sum := 0
+	for _, weight := range weights {
+		sum += weight
+	}
+	if sum > t.permits {
+		return fmt.Errorf("%w: %d with %v", errOverbooked, sum, t)
+	}
+	return nil
+}
+
+func checkMinHold(earlier, later *tenure) error {
+	if later.from < earlier.minHold {
+		return breach(errFreedEarly, earlier, later)
 	}
 	return nil
 }
@@ -91,21 +108,10 @@ func (h *history) checkTokenOrder(earlier, later *tenure) error {
 		return nil
 	}
 	before, after := earlier.tokens[0], later.tokens[0]
-	if after.value > before.value || before.value > after.clock && h.forgets(earlier.from, after.at) {
+	if after.value > before.value || before.value > after.clock && slices.ContainsFunc(h.amnesia, span{earlier.from, after.at}.has) {
 		return nil
 	}
 	return fmt.Errorf("%w: %d, then %d", breach(errTokenOrder, earlier, later), before.value, after.value)
-}
-
-func (h *history) checkJobs(earlier, later *tenure) error {
-	before, after := earlier.job, later.job
-	if before == nil || after == nil || earlier.names[0] != later.names[0] {
-		return nil
-	}
-	if before.recorded && after.period <= before.period && !h.forgets(before.at, after.at) {
-		return breach(errJobRepeated, earlier, later)
-	}
-	return nil
 }
 
 // checkRevocation relies on no clock being slower than true time.
@@ -114,8 +120,4 @@ func (h *history) checkRevocation(t *tenure) error {
 		return fmt.Errorf("%w: %v, revoked at %v", errRevived, t, t.revoked)
 	}
 	return nil
-}
-
-func (h *history) forgets(from, to time.Duration) bool {
-	return slices.ContainsFunc(h.amnesia, func(at time.Duration) bool { return from <= at && at <= to })
 }

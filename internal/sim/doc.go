@@ -11,7 +11,7 @@
 //
 // A seed chooses a scenario, one to five nodes, their eviction policies, the TTL, the
 // guard time, the latencies, and each clock's rate and offset. Every third seed runs
-// workers that use every lock type while faults strike at random:
+// workers that use every lock type, and run jobs, while faults strike at random:
 //
 //   - Packets are delayed, stalled or lost in either direction, and connections are
 //     reset with requests still on their way.
@@ -21,6 +21,7 @@
 //   - Nodes change their policy, and evict locks, marks, the counter, the table or the record.
 //   - Hosts are stopped or suspended, set their wall clocks, leave and join. Their TTLs
 //     may differ and exceed the guard time, and they may be on two different node lists.
+//     Around jobs, a host's clock may be wrong by as much as two days.
 //
 // The other seeds steer towards one known race each, with seeded timing; -scenario
 // picks one by name. Then the faults end, and each host must get a lock.
@@ -44,12 +45,19 @@
 //
 // One checker judges every history, on true time:
 //
-//   - Valid leases overlap only as readers, or as no more holders than permits.
+//   - Valid leases overlap only as readers, or with weights that add up to no more than the permits.
 //   - A hand-over is resumed once at most.
 //   - A holder has one token, above every earlier holder's. The exception is the
 //     documented one: a node lost data, and the earlier token is ahead of the holder's clock.
-//   - A job that was recorded does not run again in its period, unless a node lost data.
-//   - On undisturbed nodes, a lock that is broken or deleted is not renewed.
+//   - A job never runs twice at once. It runs again in a period only if the earlier
+//     call got an error or lost its lease, and with AtMostOnce not even then. The exception
+//     is a quorum that lost its data at once: before the marks were copied back to any of it.
+//   - A mark is not given up while its lease lasts.
+//   - A call skips its job without an error only after a success, or a call with
+//     AtMostOnce that may have left its mark, for that period or a later one.
+//   - No call runs or skips a period that is beyond the tolerance of every node's clock.
+//   - On undisturbed nodes, a lock that is broken or deleted is not renewed, small calls
+//     do not starve a large one, and a minimum hold lasts for its time and then ends.
 //   - Errors have a documented reason, and a closed client leaves no goroutine.
 //
 // # Replay

@@ -76,7 +76,7 @@ func (n *node) evict(chosen func(event) bool) {
 	for _, key := range gone {
 		w.note(evictionOf(key))
 		if evictionOf(key).losesData() {
-			w.noteAmnesia()
+			n.noteLoss()
 			w.noteIfAllIsLost()
 		}
 	}
@@ -144,7 +144,7 @@ func evictedMarks(w *world) {
 			continue
 		}
 		held.fence(w.working)
-		held.runJob(w.working)
+		held.oncePer(w.working, w.jobs[0], task{})
 		evict()
 		text, detached := held.detach(w.working)
 		if !detached {

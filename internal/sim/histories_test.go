@@ -24,8 +24,8 @@ func (t *tenure) resumed(handOver string) *tenure {
 	return t
 }
 
-func (t *tenure) ran(period time.Duration, recorded bool) *tenure {
-	t.job = &job{period: period, at: t.from, recorded: recorded}
+func (t *tenure) keptUntil(at time.Duration) *tenure {
+	t.minHold = at
 	return t
 }
 
@@ -59,9 +59,9 @@ func TestCheckerAcceptsLegalHistories(t *testing.T) {
 		"a chain of hand-overs":      historyOf(leased(mutexA, 1, 2).resumed("x"), leased(mutexA, 3, 4).resumed("y")),
 		"rising tokens":              historyOf(leased(mutexA, 1, 2).fenced(7, 0), leased(mutexAB, 3, 4).fenced(8, 0)),
 		"a lost counter, slow clock": withAmnesia(3, historyOf(leased(mutexA, 1, 2).fenced(9, 8), leased(mutexA, 4, 5).fenced(6, 5))),
-		"a job in each period":       historyOf(leased(mutexA, 1, 2).ran(0, true), leased(mutexA, 3, 4).ran(1, true)),
-		"an unrecorded job again":    historyOf(leased(mutexA, 1, 2).ran(0, false), leased(mutexA, 3, 4).ran(0, true)),
-		"a forgotten job again":      withAmnesia(3, historyOf(leased(mutexA, 1, 2).ran(0, true), leased(mutexA, 4, 5).ran(0, true))),
+		"weights that fit":           historyOf(leased(weighted(3), 1, 9), leased(weighted(2), 2, 3), leased(weighted(2), 4, 9)),
+		"a reentered weight":         historyOf(leased(weighted(3), 1, 9), leased(weighted(3), 2, 9).insideFirst()),
+		"after a minimum hold":       historyOf(leased(mutexA, 1, 2).keptUntil(5), leased(mutexA, 5, 6)),
 		"a revoked lease runs out":   historyOf(leased(mutexA, 1, 12).evictedAt(2)),
 	} {
 		assert.NoError(t, h.check(), name)
@@ -82,6 +82,9 @@ func TestCheckerRejectsIllegalHistories(t *testing.T) {
 		"one of several names":        {errOverlap, historyOf(leased(mutexAB, 1, 3), leased(mutexB, 2, 4))},
 		"beside an inner lease":       {errOverlap, historyOf(leased(mutexA, 1, 2), leased(mutexA, 2, 5).insideFirst(), leased(mutexA, 4, 6))},
 		"three on two permits":        {errOverbooked, historyOf(leased(semaphoreA, 1, 3), leased(semaphoreA, 2, 9), leased(semaphoreA, 3, 9))},
+		"two weights too many":        {errOverbooked, historyOf(leased(weighted(3), 1, 3), leased(weighted(3), 2, 4))},
+		"one beside every permit":     {errOverbooked, historyOf(leased(weighted(5), 1, 3).resumed("x"), leased(weighted(1), 2, 4))},
+		"within a minimum hold":       {errFreedEarly, historyOf(leased(mutexA, 1, 2).keptUntil(5), leased(mutexA, 4, 6))},
 		"two resumers in turn":        {errResumedTwice, historyOf(leased(mutexA, 1, 2).resumed("x"), leased(mutexA, 3, 4).resumed("x"))},
 		"two resumers of a read lock": {errResumedTwice, historyOf(leased(readerA, 1, 4).resumed("x"), leased(readerA, 2, 4).resumed("x"))},
 		"an equal token":              {errTokenOrder, historyOf(leased(mutexA, 1, 2).fenced(7, 0), leased(mutexA, 3, 4).fenced(7, 0))},
@@ -90,7 +93,6 @@ func TestCheckerRejectsIllegalHistories(t *testing.T) {
 		"a restart before both":       {errTokenOrder, withAmnesia(1, historyOf(leased(mutexA, 2, 3).fenced(9, 8), leased(mutexA, 4, 5).fenced(6, 5)))},
 		"a second token":              {errTokenChanged, historyOf(leased(mutexA, 1, 2).fenced(7, 0).fenced(8, 0))},
 		"a second token on reentry":   {errTokenChanged, historyOf(leased(mutexA, 1, 3).fenced(7, 0), leased(mutexA, 2, 4).insideFirst().fenced(8, 0))},
-		"a job twice":                 {errJobRepeated, historyOf(leased(mutexA, 1, 2).ran(0, true), leased(mutexA, 3, 4).ran(0, false))},
 		"a revoked lease lives on":    {errRevived, historyOf(leased(mutexA, 1, 13).evictedAt(2))},
 		"a lock that is never had":    {errNoProgress, history{faults: []error{errNoProgress}}},
 	} {

@@ -18,6 +18,9 @@ type history struct {
 	tenures []*tenure // in the order of their grants
 	// amnesia is each time that a node came back with less than it had.
 	amnesia []time.Duration
+	// wipes is each time that this left a quorum without the marks that it once had.
+	wipes []time.Duration
+	calls []*call // in the order of their starts
 	// faults were seen as they happened.
 	faults []error
 }
@@ -72,7 +75,8 @@ type tenure struct {
 	from, to time.Duration
 	handOver string
 	tokens   []token
-	job      *job
+	// minHold is the time before which nobody else may have the lock, or 0.
+	minHold time.Duration
 	// revoked is when the lock was taken away on undisturbed nodes, or 0.
 	revoked time.Duration
 }
@@ -89,9 +93,46 @@ type token struct {
 	at    time.Duration
 }
 
-// A job is one run under OncePer.
+// A span is a range of times, with both its ends.
+type span struct{ from, to time.Duration }
+
+func (s span) has(at time.Duration) bool { return s.from <= at && at <= s.to }
+
+// A job is what OncePer is asked to run.
 type job struct {
-	period, at time.Duration
-	// recorded says that the run was confirmed while its lease was valid.
-	recorded bool
+	name       string
+	period     time.Duration
+	atMostOnce bool
+}
+
+// An outcome is how a call of OncePer ended.
+type outcome string
+
+const (
+	recorded outcome = "job recorded"
+	skipped  outcome = "job skipped"
+	failed   outcome = "job failed"
+	refused  outcome = "job refused for its clock"
+	// unsure is any other error, or a lease that was lost: the mark may have been written.
+	unsure outcome = "job in doubt"
+	// dropped is an error after the job succeeded, while the lease was still valid.
+	dropped outcome = "mark given up"
+)
+
+// A call is one of OncePer.
+type call struct {
+	job
+	span
+	outcome outcome
+	// starts has the start of its period, as a wall clock time. That is known
+	// only roughly if the host's clock crossed into another period during the call.
+	starts span
+	// nodeClocks has every wall clock time that a node can have shown during the call.
+	nodeClocks span
+	// run is from the start of the job to the last time that it saw its context live, or nil.
+	run *span
+}
+
+func (c *call) String() string {
+	return fmt.Sprintf("call for %q from %v to %v (%s, period %d of %v)", c.name, c.from, c.to, c.outcome, c.starts.from/c.period, c.period)
 }

@@ -27,7 +27,9 @@ type host struct {
 	// setsClock hosts are never suspended: with the one clock set back and the
 	// other stopped, nothing could tell that a lease is over.
 	setsClock bool
-	left      bool
+	// jumps has its wall clock before and after each time that it was set. The recorder guards it.
+	jumps []time.Duration
+	left  bool
 	// wakes is the end of the latest pause, or nil.
 	wakes atomic.Pointer[time.Time]
 }
@@ -109,7 +111,11 @@ func (h *host) suspend(d time.Duration) {
 func (h *host) setClock(by time.Duration) {
 	if h.setsClock {
 		h.world.logf("%v sets its wall clock by %v", h, by)
-		h.Jump(by)
+		h.world.update(func(time.Duration) {
+			before := h.Now().Wall
+			h.Jump(by)
+			h.jumps = append(h.jumps, before, before+by)
+		})
 	}
 }
 

@@ -11,9 +11,10 @@ import (
 
 // A lock is what a host asks for.
 type lock struct {
-	names   []string // sorted
-	mode    redlock.Mode
-	permits int
+	names []string // sorted
+	mode  redlock.Mode
+	// weight is how many of the permits it takes.
+	permits, weight int
 }
 
 var (
@@ -21,10 +22,20 @@ var (
 	mutexB     = lock{names: []string{"b"}, mode: redlock.Exclusive}
 	mutexAB    = lock{names: []string{"a", "b"}, mode: redlock.Exclusive}
 	readerA    = lock{names: []string{"a"}, mode: redlock.Read}
-	semaphoreA = lock{names: []string{"a"}, mode: redlock.Permit, permits: 2}
+	semaphoreA = lock{names: []string{"a"}, mode: redlock.Permit, permits: 2, weight: 1}
 )
 
-func (l lock) String() string { return fmt.Sprint(l.mode, l.names) }
+// weighted takes some of five permits.
+func weighted(weight int) lock {
+	return lock{names: []string{"a"}, mode: redlock.Permit, permits: 5, weight: weight}
+}
+
+func (l lock) String() string {
+	if l.weight > 1 {
+		return fmt.Sprintf("%v%v of weight %d", l.mode, l.names, l.weight)
+	}
+	return fmt.Sprint(l.mode, l.names)
+}
 
 func (l lock) meets(other lock) bool {
 	return slices.ContainsFunc(l.names, func(name string) bool { return slices.Contains(other.names, name) })
@@ -35,7 +46,7 @@ func (h *host) locker(l lock, options ...redlock.Option) *redlock.Locker {
 	case l.mode == redlock.Read:
 		return h.client.RWMutex(l.names[0], options...).Reader()
 	case l.mode == redlock.Permit:
-		return h.client.Semaphore(l.names[0], l.permits, options...)
+		return h.client.Semaphore(l.names[0], l.permits, append(slices.Clip(options), redlock.WithWeight(l.weight))...)
 	case len(l.names) > 1:
 		return h.client.MultiMutex(l.names, options...)
 	}
@@ -128,20 +139,5 @@ func (h *holding) fence(ctx context.Context) {
 		h.host.world.update(func(now time.Duration) {
 			h.tokens = append(h.tokens, token{value: value, clock: wall.Microseconds(), at: now})
 		})
-	}
-}
-
-func (h *holding) runJob(ctx context.Context) {
-	const period = time.Second
-	if h.mode != redlock.Exclusive || h.job != nil {
-		return
-	}
-	start := h.host.Now().Wall.Truncate(period)
-	ran, err := h.lease.OncePer(ctx, h.names[0], period, func(context.Context) error {
-		h.host.world.update(func(now time.Duration) { h.job = &job{period: start, at: now} })
-		return nil
-	})
-	if h.succeeded(err, "OncePer") && ran && h.valid() {
-		h.host.world.update(func(time.Duration) { h.job.recorded = true })
 	}
 }

@@ -35,6 +35,10 @@ type node struct {
 	policy policy
 	// evictsFrom is when the clients have had time to notice the policy.
 	evictsFrom time.Time
+	// staleRestores is what its record said of copied marks just after its latest loss.
+	staleRestores map[string]string
+	// downBehind is the answer of behind while it is down.
+	downBehind bool
 }
 
 func (n *node) String() string { return fmt.Sprint("node", n.index) }
@@ -80,8 +84,8 @@ func (n *node) forget(what event, lose func()) {
 	}
 	n.world.logf("%v: %s", n, what)
 	n.world.note(what)
-	n.world.noteAmnesia()
 	lose()
+	n.noteLoss()
 	n.world.noteIfAllIsLost()
 }
 
@@ -96,17 +100,21 @@ func (n *node) crash(downtime time.Duration, from disk) {
 	w := n.world
 	w.logf("%v crashes", n)
 	w.note(crashed)
+	n.downBehind = from != intactDisk || n.behind()
 	n.server.Stop()
 	n.down = true
+	if from != intactDisk {
+		w.noteIfMarksAreLost()
+	}
 	w.noteIfAllIsLost()
 	w.after(downtime, func() {
 		defer n.lock()()
 		w.logf("%v restarts %v", n, from)
-		if from != intactDisk {
-			w.noteAmnesia()
-		}
 		n.server.RestartFrom(n.contents(from))
 		n.down = false
+		if from != intactDisk {
+			n.noteLoss()
+		}
 	})
 }
 

@@ -36,7 +36,9 @@ func (w *world) divide() (left, pivot, right []*node) {
 }
 
 // anyLock returns a lock that excludes mutexA, which the rivals ask for.
-func (w *world) anyLock() lock { return pick(w.dice, mutexA, mutexA, mutexAB, readerA, semaphoreA) }
+func (w *world) anyLock() lock {
+	return pick(w.dice, mutexA, mutexA, mutexAB, readerA, semaphoreA, weighted(3))
+}
 
 func (w *world) crashAll(nodes []*node, downtime time.Duration, from disk) {
 	for _, n := range nodes {

@@ -57,10 +57,6 @@ func (r *recorder) fault(err error) {
 	r.update(func(time.Duration) { r.faults = append(r.faults, err) })
 }
 
-func (r *recorder) noteAmnesia() {
-	r.update(func(now time.Duration) { r.amnesia = append(r.amnesia, now) })
-}
-
 // note counts a fault, if a lease is there to suffer from it.
 func (r *recorder) note(e event) {
 	r.observe()
@@ -71,7 +67,7 @@ func (r *recorder) note(e event) {
 	})
 }
 
-var expectedErrors = []error{redlock.ErrTaken, redlock.ErrNoQuorum, redlock.ErrLost, redlock.ErrClosed, context.Canceled}
+var expectedErrors = []error{redlock.ErrTaken, redlock.ErrNoQuorum, redlock.ErrLost, redlock.ErrClosed, redlock.ErrClock, context.Canceled, errJobFailed}
 
 // succeeded logs the end of a call, and reports whether it returned nil.
 func (r *recorder) succeeded(err error, format string, args ...any) bool {

@@ -41,6 +41,8 @@ var (
 		{"chaos on a mutex", chaos(mutexA)},
 		{"chaos on readers and writers", chaos(mutexA, readerA, readerA)},
 		{"chaos on a semaphore", chaos(semaphoreA)},
+		{"chaos on weighted permits", chaos(weighted(1), weighted(2), weighted(3), weighted(5))},
+		{"chaos on jobs", chaosOnJobs},
 		{"chaos on several names", chaos(mutexA, mutexB, mutexAB)},
 		{"chaos on every type", chaos(mutexA, mutexAB, readerA, semaphoreA)},
 	}
@@ -63,6 +65,14 @@ var (
 		{"other list", otherList},
 		{"other list", otherList},
 		{"abandoned server", abandonedServer},
+		{"job in a rolling restart", rollingRestart},
+		{"job between partitions", partitionedJob},
+		{"job with a wrong clock", wrongClock},
+		{"jobs under one lease", sharedLease},
+		{"job with a lost mark", interruptedMark},
+		{"weights on two quorums", splitWeights},
+		{"weight among small calls", largeAmongSmall},
+		{"minimum hold", minimumHold},
 	}
 )
 

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"sync"
 
 	"github.com/goredlock/go-redlock/redlock"
 )
@@ -25,6 +26,10 @@ func (w *world) startWorker(h *host) {
 
 func (k worker) takeTurn(ctx context.Context, l lock) {
 	d, ttl := k.dice, k.world.ttl
+	if k.world.runsJobs && d.oneIn(2) {
+		k.oncePer(ctx, pick(d, k.world.jobs...), k.anyTask())
+		return
+	}
 	options := pick(d, nil, nil, nil, []redlock.Option{redlock.WithoutRenewal()}, []redlock.Option{redlock.WithMaxHold(ttl)})
 	switch d.IntN(12) {
 	case 0:
@@ -66,10 +71,32 @@ func (k worker) use(ctx context.Context, held *holding) {
 		case 3:
 			held.extend(ctx)
 		case 4:
-			held.runJob(ctx)
+			k.runJobs(ctx, held)
 		}
 		held.keep(ctx, k.dice.upTo(k.world.ttl*3/2))
 	}
+}
+
+func (k worker) anyTask() task {
+	return task{length: k.dice.upTo(k.world.ttl), fails: k.dice.oneIn(5), namesTick: k.dice.oneIn(4)}
+}
+
+// runJobs makes one call under a lease, or several at once, for one job or for both.
+func (k worker) runJobs(ctx context.Context, held *holding) {
+	if held.mode != redlock.Exclusive {
+		return
+	}
+	var calls sync.WaitGroup
+	for range pick(k.dice, 1, 1, 3) {
+		j, t := pick(k.dice, k.world.jobs...), k.anyTask()
+		calls.Go(func() {
+			// Two holders may each wait for the name of the other's job.
+			ctx, cancel := k.withTimeout(ctx, 2*k.world.ttl)
+			defer cancel()
+			held.oncePer(ctx, j, t)
+		})
+	}
+	calls.Wait()
 }
 
 // finish uses a lease, if there is one, and gets rid of it.

@@ -17,6 +17,7 @@ const (
 	longestTTLInGuards = 4
 	// firstUse is about how long the nodes take to be founded.
 	firstUse = 1100 * time.Millisecond
+	day      = 24 * time.Hour
 	// forever outlasts any schedule.
 	forever = time.Hour
 )
@@ -39,8 +40,12 @@ type world struct {
 	// In a calm world, no host is ever cut off or paused.
 	calm      bool
 	mixedTTLs bool
+	// runsJobs has the workers call the client's OncePer too, and some hosts' clocks go far wrong.
+	runsJobs bool
 	// locks are those that the workers take.
 	locks []lock
+	// jobs are those that they run. The first has the name of mutexA.
+	jobs []job
 
 	// working ends when the workers must stop.
 	working  context.Context
@@ -63,6 +68,9 @@ func newWorld(seed uint64) *world {
 	w.working, w.stopWork = context.WithCancel(context.Background())
 	w.guard = pick(d, 2000*ms, 2000*ms, 2000*ms, 2000*ms, 2500*ms, 4000*ms)
 	w.setNodeCount(pick(d, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 4, 5))
+	for _, name := range []string{mutexA.names[0], "report"} {
+		w.jobs = append(w.jobs, job{name: name, period: pick(d, time.Second, 4*time.Second, time.Hour, day), atMostOnce: d.oneIn(3)})
+	}
 	if d.oneIn(4) {
 		w.setPolicies(pick(d, []policy{volatileKeys}, []policy{allKeys}, []policy{noEviction, volatileKeys, allKeys})...)
 	}
@@ -123,12 +131,16 @@ func (w *world) expectProgress() {
 	// Enough for a dead connection to be noticed, stalled requests to land, and what they leave to expire.
 	limit := 20*time.Second + (longestTTLInGuards+2)*w.guard
 	for _, h := range w.liveHosts() {
-		l := pick(w.dice, w.locks...)
-		if held := h.lock(context.Background(), l, limit); held != nil {
-			held.unlock()
-		} else {
-			w.fault(fmt.Errorf("%w: %v waited %v for %v", errNoProgress, h, limit, l))
-		}
+		h.expectGrant(errNoProgress, pick(w.dice, w.locks...), limit)
+	}
+}
+
+// expectGrant has the host take a lock within the limit, or else records that this promise is broken.
+func (h *host) expectGrant(promise error, l lock, limit time.Duration) {
+	if held := h.lock(context.Background(), l, limit); held != nil {
+		held.unlock()
+	} else {
+		h.world.fault(fmt.Errorf("%w: %v waited %v for %v", promise, h, limit, l))
 	}
 }
 
