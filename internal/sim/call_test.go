@@ -33,7 +33,7 @@ func (h *holding) oncePer(ctx context.Context, j job, t task) {
 
 // call puts a call into the history. under is the lease that it is made on, or nil.
 func (h *host) call(ctx context.Context, oncePer oncePerFunc, j job, t task, under *holding) {
-	w, c := h.world, &call{job: j}
+	w, c := h.world, &call{job: j, namesTick: t.namesTick}
 	w.update(func(now time.Duration) { c.from, w.calls = now, append(w.calls, c) })
 	starts := h.watchPeriods(j.period)
 	var options []redlock.Option

@@ -59,7 +59,11 @@ func (c *call) mayHaveMarked(by time.Duration) bool {
 
 func checkClock(c *call) error {
 	tolerance := min(c.period/2, time.Minute)
-	early, late := c.starts.from > c.nodeClocks.to+tolerance, c.starts.to+c.period < c.nodeClocks.from-tolerance
+	end := c.starts.to + c.period
+	if c.namesTick { // It may come late, for as long as a mark is kept.
+		end += max(c.period, time.Minute)
+	}
+	early, late := c.starts.from > c.nodeClocks.to+tolerance, end < c.nodeClocks.from-tolerance
 	if (early || late) && (c.run != nil || c.outcome == skipped) {
 		return fmt.Errorf("%w: %v", errWrongClock, c)
 	}

@@ -123,7 +123,8 @@ const (
 type call struct {
 	job
 	span
-	outcome outcome
+	outcome   outcome
+	namesTick bool
 	// starts has the start of its period, as a wall clock time. That is known
 	// only roughly if the host's clock crossed into another period during the call.
 	starts span
