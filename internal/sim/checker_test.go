@@ -19,6 +19,7 @@ var (
 	errJobsOverlap  = errors.New("a job runs twice at once")
 	errJobSkipped   = errors.New("a period is skipped without an error")
 	errMarkDropped  = errors.New("a mark is given up while its lease lasts")
+	errNotCopied    = errors.New("healthy nodes are not given the marks")
 	errWrongClock   = errors.New("a wrong clock is believed")
 	errFreedEarly   = errors.New("a lock is free within its minimum hold")
 	errStarved      = errors.New("a waiter on healthy nodes gets no turn")

@@ -26,7 +26,7 @@ func (h *host) tryJob(j job, t task) {
 
 // awaitCopies has the host look at its nodes, as an operator would, until each has the marks.
 func (h *host) awaitCopies() {
-	const looks = 40
+	const looks = 100
 	w := h.world
 	copied := func() bool {
 		w.nodeStates.Lock()
@@ -36,6 +36,9 @@ func (h *host) awaitCopies() {
 	for i := 0; i < looks && !copied(); i++ {
 		_, _ = h.client.Health(w.working) // A node that is down is no surprise.
 		time.Sleep(2 * settle)
+	}
+	if !copied() {
+		w.fault(errNotCopied)
 	}
 }
 

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,25 +10,34 @@ import (
 
 // This file follows which nodes have yet to be given the done marks. All of it runs with nodeStates locked.
 
-// restores returns the fields in which clients record that they have copied the marks to the node.
-func (n *node) restores() map[string]string {
-	fields, _ := redis.StringMap(n.server.Do("HGETALL", recordKey))
-	maps.DeleteFunc(fields, func(field, _ string) bool { return !strings.HasPrefix(field, "marks:") })
+func (n *node) record() map[string]string {
+	fields, _ := redis.StringMap(n.server.Do("HGETALL", recordKey)) // A node that is down has none.
 	return fields
 }
 
-// behind reports whether no client has claimed to have copied the marks since the node was new or lost data.
+// behind is true from a loss of data until a client says, in the node's record, that
+// it has copied the marks or that the node is a founder. The checker holds it to that.
 func (n *node) behind() bool {
 	if n.down {
 		return n.downBehind
 	}
-	return maps.Equal(n.restores(), n.staleRestores)
+	record := n.record()
+	generation := record["generation"]
+	if generation == "" || generation == n.lostGeneration {
+		return true
+	}
+	for field, text := range record {
+		if (strings.HasPrefix(field, "marks:") || strings.HasPrefix(field, "founders:")) && strings.Contains(text, generation) {
+			return false
+		}
+	}
+	return true
 }
 
 // noteLoss follows each loss of data.
 func (n *node) noteLoss() {
 	w := n.world
-	n.staleRestores = n.restores()
+	n.lostGeneration = n.record()["generation"]
 	w.update(func(now time.Duration) { w.amnesia = append(w.amnesia, now) })
 	w.noteIfMarksAreLost()
 }

@@ -116,13 +116,13 @@ func (r *route) reset() {
 	r.conns = nil
 }
 
-func (r *route) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+func (r *route) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	defer r.host.awaitWaking()
 	if err := r.requests.cross(ctx); err != nil {
 		return nil, err
 	}
 	requests, replies := newStream(&r.requests), newStream(&r.replies)
-	far, refusal := r.node.accept(requests, replies)
+	far, refusal := r.node.accept(address, requests, replies)
 	if err := r.replies.cross(ctx); err != nil {
 		if far != nil {
 			far.close()

@@ -6,8 +6,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gomodule/redigo/redis"
-
 	"github.com/goredlock/go-redlock/internal/embedded"
 	"github.com/goredlock/go-redlock/internal/store"
 )
@@ -35,8 +33,8 @@ type node struct {
 	policy policy
 	// evictsFrom is when the clients have had time to notice the policy.
 	evictsFrom time.Time
-	// staleRestores is what its record said of copied marks just after its latest loss.
-	staleRestores map[string]string
+	// lostGeneration is what its record still said just after its latest loss.
+	lostGeneration string
 	// downBehind is the answer of behind while it is down.
 	downBehind bool
 }
@@ -174,8 +172,7 @@ func (n *node) swap(from disk) {
 
 // hasFounding is false for a node that is down.
 func (n *node) hasFounding() bool {
-	fields, _ := redis.Strings(n.server.Do("HKEYS", recordKey))
-	for _, field := range fields {
+	for field := range n.record() {
 		if strings.HasPrefix(field, "founders:") {
 			return true
 		}

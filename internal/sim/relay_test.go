@@ -17,9 +17,9 @@ type relay struct {
 	server net.Conn
 }
 
-func (n *node) accept(streams ...*stream) (*relay, error) {
+func (n *node) accept(address string, streams ...*stream) (*relay, error) {
 	defer n.lock()()
-	server, err := n.server.Dial(context.Background(), "tcp", "")
+	server, err := n.server.Dial(context.Background(), "tcp", address) // A refusal counts only if it names the address.
 	if err != nil {
 		return nil, err
 	}
