@@ -20,7 +20,7 @@ func (c coverage) add(h *history) {
 		if t.from < h.healed {
 			c[fmt.Sprint("on ", h.nodeCount, " nodes")]++
 			c[fmt.Sprint("guard of ", h.guard)]++
-			if i > 0 && h.tenures[i-1].list != t.list {
+			if i+1 < len(h.tenures) && h.tenures[i+1].list != t.list {
 				c[string(h.change)]++
 			}
 		}

@@ -52,7 +52,7 @@
 //   - A job never runs twice at once. It runs again in a period only if the earlier
 //     call got an error or lost its lease, and with AtMostOnce not even then. The exception
 //     is a quorum that lost its data at once: before the marks were copied back to any of it.
-//   - A mark is not given up while its lease lasts.
+//   - A mark is not given up while its lease lasts, and healthy nodes are given the marks.
 //   - A call skips its job without an error only after a success, or a call with
 //     AtMostOnce that may have left its mark, for that period or a later one.
 //   - No call runs or skips a period that is beyond the tolerance of every node's clock.

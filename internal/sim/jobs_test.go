@@ -14,7 +14,8 @@ func (w *world) dailyJob() job {
 }
 
 func (w *world) anyClockError() time.Duration {
-	return pick[time.Duration](w.dice, -1, 1) * pick(w.dice, 10*time.Second, 2*time.Hour, day, 2*day)
+	by := pick(w.dice, 10*time.Second, 2*time.Hour, day, 2*day)
+	return pick(w.dice, by, -by)
 }
 
 // tryJob makes one call, and waits for it no longer than a node takes to vote again.

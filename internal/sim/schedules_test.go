@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	quickBatch   = 150
+	quickBatch   = 130
 	mostFailures = 10
 	reportEvery  = 10_000
 )
