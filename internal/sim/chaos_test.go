@@ -15,7 +15,7 @@ func chaos(locks ...lock) func(*world) {
 		faults := []func(*world, *host){networkFault, networkFault, networkFault, nodeFault, nodeFault, hostFault}
 		switch w.dice.IntN(8) {
 		case 0, 1:
-			w.changeLists()
+			w.changeLists(pick(w.dice, resizings, resizings, resizings, replacements, migrations))
 		case 2:
 			w.calm, faults = true, []func(*world, *host){nodeFault, loseEverything, newcomerFault}
 		}

@@ -17,22 +17,23 @@ type change struct {
 	before, after string
 }
 
-var changes = []change{
-	{resizedByOne, "a", "ab"},
-	{resizedByOne, "abc", "abcd"},
-	{resizedByOne, "ab", "abc"},
-	{resized, "a", "abc"},
-	{resized, "a", "abc"},
-	{resized, "abc", "abcde"},
-	{replaced, "abc", "abd"},
-	{replaced, "abc", "abd"},
-	{barelyShared, "abc", "ade"},
-	{barelyShared, "abc", "ade"},
-}
+// The changes are in groups, so that even a short batch has some of each.
+var (
+	resizings = []change{
+		{resizedByOne, "a", "ab"},
+		{resizedByOne, "abc", "abcd"},
+		{resizedByOne, "ab", "abc"},
+		{resized, "a", "abc"},
+		{resized, "a", "abc"},
+		{resized, "abc", "abcde"},
+	}
+	replacements = []change{{replaced, "abc", "abd"}}
+	migrations   = []change{{barelyShared, "abc", "ade"}}
+)
 
 // changeLists has the hosts take turns at two lists. Either may come first, so what grows also shrinks.
-func (w *world) changeLists() {
-	c := pick(w.dice, changes...)
+func (w *world) changeLists(choices []change) {
+	c := pick(w.dice, choices...)
 	w.setNodeCount(int(c.after[len(c.after)-1]-'a') + 1)
 	those := func(names ...string) []*node {
 		return slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool {
@@ -51,9 +52,9 @@ func (w *world) changeLists() {
 
 // otherList has a rival on another list ask for a lock. Often the holder lacks a
 // node that they share, because a third party had the key there for a while.
-func otherList(w *world) {
+func otherList(w *world, choices []change) {
 	w.ttl = pick(w.dice, longestTTL, 2*w.guard)
-	w.changeLists()
+	w.changeLists(choices)
 	holder := w.join()
 	holder.awaitFounding()
 	rival := w.join()

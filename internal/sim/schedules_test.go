@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	quickBatch   = 130
+	quickBatch   = 120
 	mostFailures = 10
 	reportEvery  = 10_000
 )
@@ -62,8 +62,9 @@ var (
 		{"evicted lock", evictedLock},
 		{"changed policy", changedPolicy},
 		{"evicted marks", evictedMarks},
-		{"other list", otherList},
-		{"other list", otherList},
+		{"other list, resized", func(w *world) { otherList(w, resizings) }},
+		{"other list, replaced", func(w *world) { otherList(w, replacements) }},
+		{"other list, barely shared", func(w *world) { otherList(w, migrations) }},
 		{"abandoned server", abandonedServer},
 		{"job in a rolling restart", rollingRestart},
 		{"job between partitions", partitionedJob},
