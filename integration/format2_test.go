@@ -164,6 +164,6 @@ func TestFormat2TableIsHonoured(t *testing.T) {
 	requireTaken(t, client.RWMutex("doc").Reader())
 	assert.Equal(t, int64(8000000000000002), fence(t, tryLock(t, client.Mutex("expired"))))
 	ran, err := client.OncePer(patiently(t), "report", 24*time.Hour, nothing)
-	require.NoError(t, err)
+	require.ErrorIs(t, err, redlock.ErrClock, "the mark is from the future")
 	assert.False(t, ran)
 }

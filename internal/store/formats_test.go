@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"io/fs"
 	"regexp"
 	"testing"
@@ -10,7 +11,8 @@ import (
 )
 
 // On a 32-bit server, Lua's integer conversions cut a number to 32 bits, and a time in milliseconds has 41.
-func TestNoScriptFormatsANumberAsACInteger(t *testing.T) {
+func TestNoScriptFormatsALargeNumberAsACInteger(t *testing.T) {
+	const rangeChecked = "if number > -2e9 and number < 2e9 then return string.format('%d', number) end"
 	var (
 		// Patterns have %d too, so only the first argument of format is searched.
 		call    = regexp.MustCompile(`\bformat\b(?:\(\s*('[^']*'|"[^"]*")\s*,)?`)
@@ -23,6 +25,7 @@ func TestNoScriptFormatsANumberAsACInteger(t *testing.T) {
 	for _, file := range files {
 		source, err := sources.ReadFile(file)
 		require.NoError(t, err)
+		source = bytes.ReplaceAll(source, []byte(rangeChecked), nil)
 		for _, match := range call.FindAllSubmatch(comment.ReplaceAll(source, nil), -1) {
 			calls++
 			assert.NotEmpty(t, match[1], "%s: give string.format a literal, so that it can be checked", file)

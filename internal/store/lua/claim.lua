@@ -16,8 +16,10 @@ local function each_call(extra_keys, extra_args, run)
   local replies, first = {}, 1
   for a = 1, #ARGV, 3 + extra_args do
     local last = first + 2 * ARGV[a] - 2
-    for k = first, last, 2 do restore(KEYS[k], ARGV[a + 2]) end
-    if extra_keys > 0 then restore(KEYS[last + 2]) end
+    if KEPT then
+      for k = first, last, 2 do restore(KEYS[k], ARGV[a + 2]) end
+      if extra_keys > 0 then restore(KEYS[last + 2]) end
+    end
     replies[#replies + 1] = run(first, last, unpack(ARGV, a + 1, a + 2 + extra_args))
     first = last + 2 + extra_keys
   end
@@ -37,14 +39,20 @@ local function permit_of(value)
   return value:match('^#%d+')
 end
 
--- Returns the members that stand for a reader's or a semaphore's value, and those for its permits' numbers.
+-- Returns the members that stand for a reader's or a semaphore's value, and those for its
+-- permits' numbers. It remembers the last, which callers must not change.
+local parsed, members, numbers
 local function shares(value)
+  if value == parsed then return members, numbers end
+  parsed, members, numbers = value, { value }, {}
   local list, text = value:match('^#([%d,]+)( .*)$')
-  if not list then return { value }, {} end
-  local members, numbers = {}, {}
-  for number in list:gmatch('%d+') do
-    local permit = '#' .. number
-    members[#members + 1], numbers[#numbers + 1] = permit .. text, permit
+  if list then
+    local n = 0
+    for number in list:gmatch('%d+') do
+      n = n + 1
+      numbers[n] = '#' .. number
+      members[n] = numbers[n] .. text
+    end
   end
   return members, numbers
 end
@@ -81,8 +89,8 @@ local function holds_all(first, last, kind, value)
 end
 
 local function drop_expired_shares(key)
-  local expired = redis.call('ZRANGEBYSCORE', key, 1, now() - 1)
-  redis.call('ZREMRANGEBYSCORE', key, 1, now() - 1)
+  local expired = redis.call('ZRANGEBYSCORE', key, '1', whole(now() - 1))
+  redis.call('ZREMRANGEBYSCORE', key, '1', whole(now() - 1))
   for _, value in ipairs(expired) do
     if permit_of(value) then redis.call('ZREM', key, permit_of(value)) end
   end

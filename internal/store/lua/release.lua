@@ -2,6 +2,17 @@
 -- ahead of `ticket`, which may be ''. Unless `linger` is 0, it only has the value
 -- expire in that many ms. Replies 1 if every key had it.
 
+-- Returns those of these permits that have no share. An operator may have broken or
+-- deleted some of a value's shares, and their numbers may be another holder's by now.
+local function without_holder(key, numbers)
+  local held, free = {}, {}
+  for _, share in ipairs(redis.call('ZRANGEBYSCORE', key, '1', '+inf')) do held[permit_of(share)] = true end
+  for _, permit in ipairs(numbers) do
+    if not held[permit] then free[#free + 1] = permit end
+  end
+  return free
+end
+
 -- Returns whether the key had the value.
 local function remove(key, kind, value, linger)
   if kind == EXCLUSIVE then
@@ -14,16 +25,10 @@ local function remove(key, kind, value, linger)
     drop_expired_shares(key)
     set_expiry(key, members, whole(now() + linger))
   else
-    -- The shares of a value come and go together, unless an operator has broken or deleted some.
     if not holds(key, kind, value, true) then return false end
-    if redis.call('ZREM', key, unpack(members)) < #members then
-      -- Some numbers may be another holder's by now, so those that have a share stay.
-      local kept = {}
-      for _, share in ipairs(redis.call('ZRANGEBYSCORE', key, '1', '+inf')) do kept[permit_of(share)] = true end
-      for i = #numbers, 1, -1 do
-        if kept[numbers[i]] then table.remove(numbers, i) end
-      end
-    end
+    if redis.call('ZREM', key, unpack(members)) < #members then numbers = without_holder(key, numbers) end
+    -- With no share left, the key and its numbers go at once.
+    if #numbers > 1 and redis.call('ZCARD', key) == #numbers + 1 then return redis.call('DEL', key) end
     if numbers[1] then redis.call('ZREM', key, unpack(numbers)) end
   end
   -- The key must not outlive the shares that are left, or it would keep writers out.

@@ -11,7 +11,8 @@ for call, entry in ipairs(redis.call('HMGET', TABLE, unpack(KEYS, 1, #KEYS - 1))
   end
 end
 if granted[1] then
-  sweep(#granted) -- two for each grant
+  -- Up to two for each grant, but only as long as that finds any.
+  if sweep(math.min(#granted, 8)) > 0 and #granted > 8 then sweep(#granted - 8) end
   redis.call('HSET', TABLE, unpack(granted))
 end
 return replies

@@ -7,10 +7,10 @@ local KEPT = redis.call('EXISTS', TABLE) == 1
 -- Readers and permits are not entered one by one. This keeps everyone out in their place.
 local EVICTED = 'rl1:evicted'
 
--- Returns the ms that an entry has left, or nil if it has no deadline, and its value.
+-- Returns the ms that an entry has left, or nil if it has no deadline, and where its value starts.
 local function parse(entry)
-  local deadline, value = entry:match('^(%d+) (.*)$')
-  return deadline and deadline ~= '0' and deadline - now() or nil, value
+  local deadline, value_at = entry:match('^(%d+) ()')
+  return deadline and deadline ~= '0' and deadline - now() or nil, value_at
 end
 
 -- Puts back a key that is missing before its deadline. If the key has the caller's own
@@ -18,7 +18,8 @@ end
 local function restore(key, own)
   local entry = KEPT and redis.call('HGET', TABLE, key)
   if not entry then return end
-  local life, value = parse(entry)
+  local life, value_at = parse(entry)
+  local value = entry:sub(value_at)
   local there = redis.pcall('GET', key)
   if life and life <= 0 or there == value or there and there ~= RESERVED and there ~= own then return end
   redis.call('DEL', key) -- After this first write, a node that is out of memory lets the others pass.

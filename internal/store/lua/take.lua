@@ -24,7 +24,7 @@ local function free_permits(key, kind, first, count)
     local to, used = math.min(from + WINDOW, from + total - seen, total) - 1, {}
     for _, permit in ipairs(redis.call('ZRANGEBYSCORE', key, -1 - to, -1 - from)) do used[permit] = true end
     for number = from, to do
-      if #found < count and not used['#' .. number] then found[#found + 1] = number end
+      if #found < count and not used['#' .. whole(number)] then found[#found + 1] = whole(number) end
     end
     seen, from = seen + to - from + 1, (to + 1) % total
   end
@@ -68,9 +68,7 @@ local function put(key, there, kind, value, ttl)
   local members, numbers = shares(value)
   local fields, expiry = { '0', kind }, whole(now() + ttl)
   for i, member in ipairs(members) do
-    local n = #fields
-    fields[n + 1], fields[n + 2] = expiry, member
-    if numbers[i] then fields[n + 3], fields[n + 4] = whole(-1 - numbers[i]:sub(2)), numbers[i] end
+    fields[4 * i - 1], fields[4 * i], fields[4 * i + 1], fields[4 * i + 2] = expiry, member, numbers[i] and whole(-1 - numbers[i]:sub(2)), numbers[i]
   end
   redis.call('ZADD', key, unpack(fields))
   if there ~= kind or redis.call('PTTL', key) <= tonumber(ttl) then redis.call('PEXPIRE', key, ttl) end
@@ -86,7 +84,7 @@ return each_call(0, 2, function(first, last, kind, value, ttl, place)
   local ticket, calls, channel = place:match('^(%S+) (%d+) (.*)$')
   local bound = ticket and '(' .. ticket or place == '' and '+'
   local found, refusal = {}, nil
-  local weight = 1 + select(2, (value:match('^#[%d,]+') or ''):gsub(',', ''))
+  local weight = kind == EXCLUSIVE and 1 or #shares(value)
   for k = first, last, 2 do
     if ticket then dequeue(KEYS[k + 1], ticket) end
     -- A waiter stands in no queue past the first busy key: that key's holder may need a later one.
