@@ -28,6 +28,8 @@ type target struct {
 	masterName       string
 	master, sentinel login
 	plainSentinels   bool
+	// cluster says that the addresses are of some servers of a cluster.
+	cluster bool
 }
 
 type login struct {
@@ -40,6 +42,9 @@ func (t target) name() string {
 	name := t.addresses[0]
 	if t.masterName != "" {
 		name = t.masterName + "@" + slices.Min(t.addresses)
+	}
+	if t.cluster {
+		name = "cluster@" + slices.Min(t.addresses)
 	}
 	if t.master.db != 0 {
 		name += "/" + strconv.Itoa(t.master.db)
@@ -59,6 +64,9 @@ func parseAddress(address string) (target, error) {
 	t := target{network: "tcp"}
 	t.master.user, t.master.password = credentials(u.User)
 	scheme, viaSentinel := strings.CutSuffix(u.Scheme, "+sentinel")
+	if !viaSentinel {
+		scheme, t.cluster = strings.CutSuffix(scheme, "+cluster")
+	}
 	t.master.tls = scheme == "rediss" || scheme == "valkeys"
 	db := strings.Trim(u.Path, "/")
 	switch {
@@ -66,6 +74,8 @@ func parseAddress(address string) (target, error) {
 		db, err = "", t.readSocket(u)
 	case !t.master.tls && scheme != "redis" && scheme != "valkey":
 		err = errors.New("the address has an unknown scheme; use redis, rediss, valkey, valkeys, unix or redis+sentinel")
+	case t.cluster:
+		err = t.addHosts(u.Host, query, defaultPort)
 	case viaSentinel:
 		err = t.readSentinels(u.Host, query)
 	default:
@@ -135,13 +145,20 @@ func (t *target) readSocket(u *url.URL) error {
 	return nil
 }
 
-func (t *target) readSentinels(first string, query url.Values) error {
+func (t *target) addHosts(first string, query url.Values, fallbackPort string) error {
+	defer query.Del("addr")
 	for _, host := range append([]string{first}, query["addr"]...) {
-		if err := t.addHost(host, defaultSentinelPort); err != nil {
+		if err := t.addHost(host, fallbackPort); err != nil {
 			return err
 		}
 	}
-	query.Del("addr")
+	return nil
+}
+
+func (t *target) readSentinels(first string, query url.Values) error {
+	if err := t.addHosts(first, query, defaultSentinelPort); err != nil {
+		return err
+	}
 	t.masterName = take(query, "master_name")
 	if t.masterName == "" || strings.ContainsFunc(t.masterName, unicode.IsControl) {
 		return errors.New("a Sentinel address needs one master_name parameter")
@@ -187,6 +204,8 @@ func (t *target) readDatabase(inPath, inQuery string) error {
 	if err != nil {
 		return errors.New("the database must be a whole number from 0")
 	}
-	t.master.db = int(db)
+	if t.master.db = int(db); t.cluster && db != 0 {
+		return errors.New("a cluster has only database 0")
+	}
 	return nil
 }

@@ -68,6 +68,9 @@ func Open(address string, options ...Option) (*Pool, error) {
 		return nil, errors.New("WithDialer was given no function")
 	}
 	dialMaster := t.dialer(target.network, target.master, t.tls)
+	if target.cluster {
+		return (*Pool)(transport.ViaCluster(target.name(), target.addresses, dialMaster)), nil
+	}
 	if target.masterName == "" {
 		return (*Pool)(transport.Fixed(target.name(), target.addresses[0], dialMaster)), nil
 	}

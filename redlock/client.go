@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,15 +65,16 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	if err := cmp.Or(checkPools(pools), err, c.config.check()); err != nil {
 		return nil, err
 	}
+	endpoints, err := c.nodesOf(pools)
+	if err != nil {
+		return nil, err
+	}
 	c.config.Guard, c.config.DriftFactor = c.defaults.guard, c.defaults.driftFactor
 	c.owner.PID = os.Getpid()
 	c.owner.Host, _ = os.Hostname() // It is only shown to people.
 	c.holds = &registry{holds: map[*hold]struct{}{}}
 	c.suspends.clock, c.suspends.holds = c.config.clock, c.holds
-	endpoints, nodes := make([]*transport.Endpoint, len(pools)), make([]queue.Node, len(pools))
-	for i, p := range pools {
-		endpoints[i] = (*transport.Endpoint)(p)
-	}
+	nodes := make([]queue.Node, len(endpoints))
 	c.group = quorum.New(endpoints, quorum.Config{
 		Policy: c.config.Policy, Clock: c.config.clock, Prefix: c.config.prefix, MinAge: c.defaults.ageToGrant(),
 		Holding: func() bool { return !c.holds.empty() }, Forgot: c.nodeForgot, OtherSeen: c.otherSeen, VoteChanged: c.voteChanged,
@@ -86,6 +88,18 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	}
 	c.group.Connect()
 	return c, nil
+}
+
+// nodesOf gives each cluster its three nodes.
+func (c *Client) nodesOf(pools []*pool.Pool) (nodes []*transport.Endpoint, err error) {
+	for _, p := range pools {
+		endpoint := (*transport.Endpoint)(p)
+		if endpoint.IsCluster() && strings.ContainsAny(c.config.prefix, "{}") {
+			return nil, invalidf("the prefix has a brace, which on a cluster would choose the slot")
+		}
+		nodes = append(nodes, endpoint.Nodes(c.config.clock)...)
+	}
+	return nodes, checkSize(len(nodes))
 }
 
 func checkSize(nodes int) error {

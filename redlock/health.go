@@ -48,6 +48,8 @@ type NodeHealth struct {
 	Reason error
 	// VotesAt is when it will, if it only has to wait.
 	VotesAt time.Time
+	// SharesServerWith is another slot of its cluster that is on the same master, so that one failure costs both.
+	SharesServerWith string
 	// MayEvict says that it may evict keys, or does not say. That is safe, and a little slower.
 	MayEvict bool
 	// Restoring says that it has yet to get the other nodes' done marks.
@@ -70,6 +72,9 @@ func (c *Client) Health(ctx context.Context) (Health, error) {
 		}
 		if young, ok := errors.AsType[*trust.Guarded](objection); ok {
 			node.VotesAt = young.VotesAt
+		}
+		if other := c.group.View().SharingServer(i); other != 0 {
+			node.SharesServerWith = c.group.Address(other.First())
 		}
 		if node.Votes {
 			voting |= vote.Of(i)

@@ -76,7 +76,7 @@ func (c *Client) scanQuorum(ctx context.Context, prefix string) ([]string, error
 }
 
 func (c *Client) scan(ctx context.Context, node int, prefix string) (locks []string, err error) {
-	for keys, err := range c.group.Scan(ctx, node, store.PrefixPattern(prefix)) {
+	for keys, err := range c.group.Scan(ctx, node, prefix, "") {
 		if err != nil {
 			return nil, err
 		}
@@ -88,7 +88,9 @@ func (c *Client) scan(ctx context.Context, node int, prefix string) (locks []str
 		if err != nil {
 			return nil, err
 		}
-		locks = append(locks, answer.Keys()...)
+		for _, key := range answer.Keys() {
+			locks = append(locks, c.group.Link(node).ClientKey(key))
+		}
 	}
 	return locks, nil
 }

@@ -60,7 +60,10 @@ func (l *Locker) acquire(ctx context.Context, wait bool) (lease *Lease, err erro
 		return lease, err
 	}
 	a := newAcquisition(l)
-	if wait {
+	switch {
+	case wait && l.settings.polls:
+		return a.poll(ctx)
+	case wait:
 		return a.wait(ctx)
 	}
 	return a.try(ctx, mostSplits)

@@ -44,6 +44,7 @@ type settings struct {
 	driftFactor           float64
 	label                 string
 	fanout                Fanout
+	polls                 bool
 	manual, reentrant     bool
 	client                *clientSettings // nil while a lock's options are applied
 	optionErr             error
@@ -106,6 +107,11 @@ func WithDriftFactor(factor float64) Option { return func(s *settings) { s.drift
 
 // WithLabel stores up to 256 bytes with the lock, for [Client.Inspect] to show.
 func WithLabel(label string) Option { return func(s *settings) { s.label = label } }
+
+// WithPolling has Lock try again every 50 to 250 ms, as redsync does, and not queue.
+// Our queue keeps a busy lock for its own waiters, so give every client this for as
+// long as another library's clients wait for the same names.
+func WithPolling() Option { return func(s *settings) { s.polls = true } }
 
 // WithReentry lets a holder lock again, at no cost, with the context from
 // [Locker.Do] or [Lease.Context]. Each call gives a lease of its own, and the last

@@ -9,6 +9,8 @@ import (
 	"github.com/goredlock/go-redlock/internal/queue"
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/timing"
+	"github.com/goredlock/go-redlock/internal/vote"
 )
 
 // wait tries for the lock as a newcomer, then from a place in line.
@@ -41,6 +43,19 @@ func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
 		} else {
 			a.dequeue(false) // A waiter that cannot win must not hold up those that can.
 			waiter.Failed(err, -1)
+		}
+	}
+}
+
+// poll tries for the lock as a newcomer, again and again.
+func (a *acquisition) poll(ctx context.Context) (*Lease, error) {
+	const leastPause, pauseJitter = 50 * time.Millisecond, 200 * time.Millisecond
+	for {
+		if lease, err := a.try(ctx, 0); !worthWaiting(ctx, err) {
+			return lease, err
+		}
+		if timing.Sleep(ctx, a.client.config.clock, leastPause+vote.Jitter(pauseJitter), nil) != nil || !a.client.group.Granting() {
+			return nil, a.failed(ctx, a.reason)
 		}
 	}
 }

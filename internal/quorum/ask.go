@@ -88,7 +88,7 @@ func (a *ask) Receive(reply transport.Reply) {
 	defer r.Free()
 	n := r.group.nodes[node]
 	if reply.Err != nil && reply.Answered() {
-		if n.retest.Store(true); transport.HasCode(reply.Err, "READONLY") {
+		if n.retest.Store(true); transport.HasCode(reply.Err, "READONLY") || transport.HasCode(reply.Err, "MOVED") {
 			n.link.Recheck()
 		}
 	}

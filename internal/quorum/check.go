@@ -21,19 +21,19 @@ func (n *node) check(ctx context.Context, conn *transport.Conn) error {
 	began, founding := g.now(), g.view.Load().Founding
 	active, fresh := g.active(began), n.disconnected.Load() != nil
 	cycle := n.beginCycle(ctx, conn, fresh)
-	reading, err := g.read(ctx, conn, founding, active)
+	reading, err := n.read(ctx, conn, founding, active)
 	if reading.Cycle = cycle(); err != nil {
 		return err
 	}
 	if reading.ConfirmedUntil != nil && reading.Replica() {
-		return errors.New("the master that the Sentinels name is a replica")
+		return errors.New("the master that the Sentinels or the cluster name is a replica")
 	}
 	// The session comes first: a vote that sees the new view may ask again at once.
 	before := g.view.Load()
 	incarnation := before.With(n.index, reading).Nodes[n.index].Incarnation
 	// Each loading is a moment in which a proxy could change servers unnoticed, so it is done only when needed.
 	load := conn.TakeEvidenceFailure() || fresh || before.Nodes[n.index].Incarnation != incarnation
-	conn.SetSession(g.session(conn, &reading, incarnation, load))
+	conn.SetSession(n.session(conn, &reading, incarnation, load))
 	g.learn(func(v *trust.View) *trust.View {
 		before = v
 		return v.With(n.index, reading)
@@ -78,14 +78,14 @@ func (n *node) beginCycle(ctx context.Context, conn *transport.Conn, fresh bool)
 }
 
 // session returns how to talk to a node that has just been read. load sends its script for evidence.
-func (g *Group) session(conn *transport.Conn, r *trust.Reading, incarnation transport.Incarnation, load bool) *transport.Session {
-	session := &transport.Session{Incarnation: incarnation}
+func (n *node) session(conn *transport.Conn, r *trust.Reading, incarnation transport.Incarnation, load bool) *transport.Session {
+	g, session := n.group, &transport.Session{Incarnation: incarnation}
 	if r.Evicting() && !g.config.AllowEviction {
 		session.Set = store.SetWithTable()
 	}
 	if incarnation != "" && !g.config.NoGuard {
 		var loader *transport.Command
-		if session.Evidence, loader = store.Evidence(g.config.Prefix, r.RunID, r.Evicting()); load {
+		if session.Evidence, loader = store.Evidence(n.link.NodeKey(g.config.Prefix), r.RunID, r.Evicting()); load {
 			_ = conn.Send(transport.Request{Command: loader}) // If it fails, so does the evidence.
 		}
 	}
@@ -94,9 +94,10 @@ func (g *Group) session(conn *transport.Conn, r *trust.Reading, incarnation tran
 
 // read looks at a node, and starts a new generation if it has lost its data. It offers
 // the founding, unless that is nil, and the client's note if told to.
-func (g *Group) read(ctx context.Context, conn *transport.Conn, founding *store.Founding, withNote bool) (trust.Reading, error) {
+func (n *node) read(ctx context.Context, conn *transport.Conn, founding *store.Founding, withNote bool) (trust.Reading, error) {
+	g := n.group
 	for started := 0; ; started++ {
-		r, err := g.readOnce(ctx, conn, founding, withNote)
+		r, err := n.readOnce(ctx, conn, founding, withNote)
 		if err != nil {
 			return trust.Reading{}, err
 		}
@@ -116,18 +117,20 @@ func (g *Group) read(ctx context.Context, conn *transport.Conn, founding *store.
 	}
 }
 
-func (g *Group) readOnce(ctx context.Context, conn *transport.Conn, founding *store.Founding, withNote bool) (r trust.Reading, err error) {
+func (n *node) readOnce(ctx context.Context, conn *transport.Conn, founding *store.Founding, withNote bool) (r trust.Reading, err error) {
+	g := n.group
 	view := g.view.Load()
 	var note *store.Note
 	if withNote && !g.config.NoGuard {
 		note = view.Note()
 	}
 	update := store.UpdateRecord(g.config.Prefix, view.List, founding, note)
-	r = trust.Reading{Began: g.config.Clock.Now(), Noted: withNote, ConfirmedUntil: conn.ConfirmedUntil}
+	r = trust.Reading{Began: g.config.Clock.Now(), Noted: withNote, ConfirmedUntil: conn.ConfirmedUntil, Unconfirmed: conn.Unconfirmed}
 	// With INFO first, a record made since could be taken for an old one.
 	replies := conn.DoAll(ctx, &update.Command, infoCommand)
 	r.At = g.config.Clock.Now()
-	if r.Info, err = trust.ReadInfo(replies[1]); err != nil || !r.RunsScripts() {
+	r.Info, err = trust.ReadInfo(replies[1])
+	if r.Tag = n.link.Tag(); err != nil || !r.RunsScripts() {
 		return r, err
 	}
 	answer, err := update.Read(replies[0])

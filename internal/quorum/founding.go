@@ -66,7 +66,7 @@ func (g *Group) probe(limit time.Duration) []trust.Probe {
 			conn, err := n.link.Dial(ctx)
 			if err == nil {
 				defer conn.Close()
-				probes[i].Reading, err = g.read(ctx, conn, nil, false)
+				probes[i].Reading, err = n.read(ctx, conn, nil, false)
 			}
 			probes[i].Err = err
 		})

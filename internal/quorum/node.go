@@ -42,7 +42,7 @@ type node struct {
 
 func newNode(g *Group, index int, endpoint *transport.Endpoint) *node {
 	n := &node{group: g, index: index, address: endpoint.String()}
-	n.link = transport.NewLink(endpoint, g.config.Clock, transport.Hooks{SharedKey: store.TableKey(g.config.Prefix), Check: n.check, Changed: n.changed})
+	n.link = transport.NewLink(endpoint, g.config.Clock, transport.Hooks{Prefix: g.config.Prefix, SharedKey: store.TableKey(g.config.Prefix), Check: n.check, Changed: n.changed})
 	n.disconnected.Store(&errNoAnswer)
 	n.markLate(g.now())
 	return n

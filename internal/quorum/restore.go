@@ -96,7 +96,7 @@ func (n *node) copyCounter(from *node, claim store.Claim) error {
 }
 
 func (n *node) copyMarks(from *node) error {
-	for keys, err := range n.group.Scan(n.group.life, from.index, store.MarksPattern(n.group.config.Prefix)) {
+	for keys, err := range n.group.Scan(n.group.life, from.index, n.group.config.Prefix, store.DoneSuffix) {
 		if err == nil {
 			err = n.copyPage(from, keys)
 		}

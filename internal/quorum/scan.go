@@ -9,17 +9,18 @@ import (
 	"github.com/goredlock/go-redlock/internal/transport"
 )
 
-// Scan yields, a page at a time, the keys of one node that match. Some may come
+// Scan yields, a page at a time, the keys of one node that start and end so. Some may come
 // twice, and some may have been evicted. It stops after an error.
-func (g *Group) Scan(ctx context.Context, node int, pattern string) iter.Seq2[[]string, error] {
+func (g *Group) Scan(ctx context.Context, node int, start, end string) iter.Seq2[[]string, error] {
 	n := g.nodes[node]
+	pattern := store.PrefixPattern(n.link.NodeKey(start)) + end
 	return func(yield func([]string, error) bool) {
 		scan := func(command func(cursor string) *transport.Command, stride int) bool {
 			for cursor := "0"; ; {
 				page, next, err := store.ReadPage(n.link.Do(ctx, command(cursor)))
 				var keys []string
 				for fields := range slices.Chunk(page, stride) {
-					keys = append(keys, fields[0])
+					keys = append(keys, n.link.ClientKey(fields[0]))
 				}
 				if !yield(keys, err) || err != nil {
 					return false

@@ -11,22 +11,20 @@ import (
 // Done marks and the fencing counter outlive any lease, so no holder puts them back
 // on a node that has lost its data. They are copied from the other nodes instead.
 
-const doneSuffix = Marker + "done"
+// DoneSuffix ends the key of each done mark.
+const DoneSuffix = Marker + "done"
 
 // MarkDone records for a while that the job behind the claim's first key is done
 // for the period with this start, in Unix ms. [Answer.Number] is the start that
 // was recorded before. A start of 0 only asks for that.
 func (c Claim) MarkDone(start int64, life time.Duration) Question {
-	return RaiseMark(c.keys[0].(string)+doneSuffix, start, life)
+	return RaiseMark(c.keys[0].(string)+DoneSuffix, start, life)
 }
 
-// RaiseMark is [Claim.MarkDone] for a key from [MarksPattern].
+// RaiseMark is [Claim.MarkDone] for a mark's own key.
 func RaiseMark(key string, start int64, life time.Duration) Question {
 	return Question{Command: transport.Command{Script: doneScript, Keys: redis.Args{key}, Args: redis.Args{start, life.Milliseconds()}}, counter: true}
 }
-
-// MarksPattern matches the keys of the done marks.
-func MarksPattern(prefix string) string { return PrefixPattern(prefix) + doneSuffix }
 
 // Life asks for how many ms a key has left.
 func Life(key string) *transport.Command {
@@ -38,5 +36,5 @@ func CopyClaim(prefix string) Claim { return NewClaim(Exclusive, prefix+Marker+"
 
 // SetRestored records that a generation has been given the marks of a list's other nodes.
 func SetRestored(prefix, list, generation string) *transport.Command {
-	return &transport.Command{Name: "HSET", Args: redis.Args{recordKey(prefix), restoredField + list, generation}}
+	return &transport.Command{Name: "HSET", Keys: redis.Args{recordKey(prefix)}, Args: redis.Args{restoredField + list, generation}}
 }

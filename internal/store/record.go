@@ -109,7 +109,7 @@ func StartGeneration(prefix, oldID string, next Generation) Question {
 
 // ReadGeneration asks for the id of a node's generation.
 func ReadGeneration(prefix string) *transport.Command {
-	return &transport.Command{Name: "HGET", Args: redis.Args{recordKey(prefix), "generation"}}
+	return &transport.Command{Name: "HGET", Keys: redis.Args{recordKey(prefix)}, Args: redis.Args{"generation"}}
 }
 
 var errForeignRecord = errors.New("the node's record holds a foreign value")

@@ -19,9 +19,11 @@ const (
 // A Conn is one pipelined connection that any number of goroutines share.
 // Commands run in the order in which they were sent.
 type Conn struct {
-	// ConfirmedUntil is when the Sentinels' word that this server is the master
-	// lapses. It is nil for a fixed address. Only [Hooks.Check] may read it.
+	// ConfirmedUntil is when the word of the Sentinels or the cluster that this server is
+	// the master lapses, or nil for a fixed address. Unconfirmed is why it was not
+	// given the last time. Only [Hooks.Check] may read them.
 	ConfirmedUntil *clock.Instant
+	Unconfirmed    error
 
 	raw            redis.Conn
 	address        string

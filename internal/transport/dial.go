@@ -2,66 +2,77 @@ package transport
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/gomodule/redigo/redis"
 
+	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/timing"
 )
 
 // Dial opens a connection of the caller's own, with no check.
 func (l *Link) Dial(ctx context.Context) (*Conn, error) {
-	began := l.clock.Now()
-	raw, address, err := l.dialRaw(ctx)
+	raw, address, asOf, err := l.dialRaw(ctx)
 	if err != nil {
 		return nil, err
 	}
 	conn := newConn(raw, address, l)
-	if l.endpoint.managed {
-		conn.ConfirmedUntil = new(began.Add(ConfirmationLife))
+	if l.endpoint.manager != "" {
+		conn.ConfirmedUntil = new(asOf.Add(ConfirmationLife))
 	}
 	return conn, nil
 }
 
-func (l *Link) dialRaw(ctx context.Context) (raw redis.Conn, address string, err error) {
+func (l *Link) dialRaw(ctx context.Context) (raw redis.Conn, address string, asOf clock.Instant, err error) {
 	ctx, cancel := timing.WithTimeout(ctx, l.clock, timeout, errSilent)
 	defer cancel()
-	if address, err = l.locator.master(ctx); err != nil {
-		return nil, "", err
+	manager := l.endpoint.manager
+	if address, asOf, err = l.locator.master(ctx); err != nil {
+		return nil, "", asOf, fmt.Errorf("%s: %w", manager, err)
 	}
-	raw, err = l.endpoint.dial(ctx, address)
-	switch {
+	switch raw, err = l.endpoint.dial(ctx, address); {
 	case err == nil:
-		return raw, address, nil
 	case ctx.Err() != nil:
-		return nil, "", context.Cause(ctx)
-	case l.endpoint.managed:
-		return nil, "", sentinelError("cannot reach the master: %w", err)
+		err = context.Cause(ctx)
+	case manager != "":
+		err = fmt.Errorf("%s: cannot reach the master: %w", manager, err)
 	case refusedAt(address, err):
-		return nil, "", notRunning{err}
+		err = notRunning{err}
 	}
-	return nil, "", err
+	return raw, address, asOf, err
 }
 
 // confirm asks again where a managed master is, and fails if it has moved. Without
 // an answer, the last confirmation just lapses.
 func (l *Link) confirm(ctx context.Context, conn *Conn) error {
-	if !l.endpoint.managed {
+	if l.endpoint.manager == "" {
 		return nil
 	}
-	began := l.clock.Now()
-	switch master, err := l.locator.master(ctx); {
-	case err == nil && master != conn.address:
-		return sentinelError("the master moved to %s", master)
-	case err == nil:
-		conn.ConfirmedUntil = new(began.Add(ConfirmationLife))
+	master, asOf, err := l.locator.master(ctx)
+	if conn.Unconfirmed = err; err != nil {
+		return nil
 	}
+	if master != conn.address {
+		return fmt.Errorf("%s: the master moved to %s", l.endpoint.manager, master)
+	}
+	conn.ConfirmedUntil = new(asOf.Add(ConfirmationLife))
 	return nil
+}
+
+// logInAgain keeps a connection alive past the expiry of the token that it logged in
+// with. A failure is left to the next time: the connection stays logged in as it was.
+func (l *Link) logInAgain(ctx context.Context, conn *Conn) {
+	ctx, cancel := timing.WithTimeout(ctx, l.clock, loginInterval, errSilent)
+	defer cancel()
+	if command, err := l.endpoint.login(ctx); err == nil && command != nil {
+		conn.Do(ctx, command)
+	}
 }
 
 // Subscribe listens to a channel, on a connection of its own, until that fails
 // or ctx ends. It reports the subscription itself as an empty message.
 func (l *Link) Subscribe(ctx context.Context, channel string, message func(string)) error {
-	raw, _, err := l.dialRaw(ctx)
+	raw, _, _, err := l.dialRaw(ctx)
 	if err != nil {
 		return err
 	}

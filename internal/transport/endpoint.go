@@ -16,18 +16,26 @@ const ConfirmationLife = 3 * time.Second
 // printing an endpoint shows a password.
 type Dialer func(ctx context.Context, address string) (redis.Conn, error)
 
+// A Login returns the command that logs in with the present credentials.
+type Login func(context.Context) (*Command, error)
+
 // An Endpoint says how to find one node's master and connect to it. It is immutable.
 type Endpoint struct {
 	name       string
 	dial       Dialer
 	newLocator func(clock.Clock) locator
-	// managed says that others choose the master, and must keep confirming it.
-	managed bool
+	// manager names those who choose the master and must keep confirming it, or is empty.
+	manager string
+	// seeds are set for a whole cluster, and tag for one of its slots.
+	seeds []string
+	tag   string
+	login Login
 }
 
 // A locator finds a node's master for one link. Each kind of node has its own.
 type locator interface {
-	master(context.Context) (address string, err error)
+	// master returns its address, and from when that is known.
+	master(context.Context) (address string, asOf clock.Instant, err error)
 	close()
 }
 
@@ -36,11 +44,22 @@ func Fixed(name, address string, dial Dialer) *Endpoint {
 	return &Endpoint{name: name, dial: dial, newLocator: func(clock.Clock) locator { return fixedAddress(address) }}
 }
 
+// WithLogin returns an endpoint whose open connections log in anew about once a minute.
+func (e Endpoint) WithLogin(login Login) *Endpoint {
+	e.login = login
+	return &e
+}
+
+// IsCluster reports whether the endpoint is a whole cluster.
+func (e *Endpoint) IsCluster() bool { return e.seeds != nil }
+
 // String returns the node's name in errors and reports.
 func (e *Endpoint) String() string { return e.name }
 
 type fixedAddress string
 
-func (a fixedAddress) master(context.Context) (string, error) { return string(a), nil }
+func (a fixedAddress) master(context.Context) (string, clock.Instant, error) {
+	return string(a), clock.Instant{}, nil
+}
 
 func (fixedAddress) close() {}

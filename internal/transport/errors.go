@@ -20,10 +20,9 @@ var ErrInterrupted = errors.New("interrupted")
 var ErrNonsense = errors.New("the server's reply makes no sense")
 
 var (
-	errBacklog  = errors.New("too many commands are waiting for this node")
-	errClosed   = errors.New("the connection is closed")
-	errSilent   = errors.New("no answer in " + timeout.String())
-	errSentinel = errors.New("sentinel")
+	errBacklog = errors.New("too many commands are waiting for this node")
+	errClosed  = errors.New("the connection is closed")
+	errSilent  = errors.New("no answer in " + timeout.String())
 )
 
 // notRunning marks a dial that the master's own address refused.
@@ -64,12 +63,12 @@ func Misconfigured(err error) bool {
 
 var lastingReplies = []string{
 	"NOAUTH", "WRONGPASS", "NOPERM", "DENIED", "ERR AUTH", "invalid password", "unknown command",
-	"DB index is out of range", "SELECT is not allowed", "The user executing the script", "ACL failure", "CROSSSLOT",
+	"DB index is out of range", "SELECT is not allowed", "The user executing the script", "ACL failure", "CROSSSLOT", "cluster support disabled",
 }
 
 // Passing reports whether an error reply is one that a server gives only for a while.
 func Passing(err error) bool {
-	codes := [...]string{"BUSY", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "NOSCRIPT", "OOM", "READONLY"}
+	codes := [...]string{"ASK", "BUSY", "CLUSTERDOWN", "MOVED", "TRYAGAIN", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "NOSCRIPT", "OOM", "READONLY"}
 	return err != nil && slices.ContainsFunc(codes[:], func(code string) bool { return HasCode(err, code) })
 }
 

@@ -14,7 +14,9 @@ import (
 
 const (
 	// timeout is how long a dial or a check may take.
-	timeout                      = 3 * time.Second
+	timeout = 3 * time.Second
+	// loginInterval is less than the longest time between checks, a minute.
+	loginInterval                = 50 * time.Second
 	minBackoff, maxBackoff       = 5 * time.Millisecond, 500 * time.Millisecond
 	minRetryPause, maxRetryPause = 50 * time.Millisecond, time.Second
 )
@@ -23,6 +25,8 @@ const (
 type Hooks struct {
 	// SharedKey, unless it is nil, is given to every script after its calls' keys.
 	SharedKey any
+	// Prefix starts every key.
+	Prefix string
 	// Check vets a new connection before anything else is sent on it, and again
 	// after each [Link.Recheck]. An error drops the connection.
 	Check func(context.Context, *Conn) error
@@ -177,13 +181,17 @@ func (l *Link) serve(ctx context.Context) (wasReady bool, err error) {
 }
 
 func (l *Link) watch(ctx context.Context, conn *Conn) error {
-	for {
+	for loggedIn := l.clock.Now(); ; {
 		select {
 		case <-l.recheck:
 		case <-conn.broken:
 			return nil
 		case <-ctx.Done():
 			return errClosed
+		}
+		if now := l.clock.Now(); l.endpoint.login != nil && now.Reached(loggedIn.Add(loginInterval)) {
+			loggedIn = now
+			go l.logInAgain(ctx, conn) // Fetching a token may take longer than a check can wait.
 		}
 		if err := l.confirm(ctx, conn); err != nil {
 			return err

@@ -137,11 +137,17 @@ func (c *Conn) writeCommand(calls []call) error {
 			name, args[0] = "EVAL", script.source
 		}
 	}
+	firstKey := len(args)
 	for _, call := range calls {
 		args = append(args, call.Command.Keys...)
 	}
 	if key := c.link.hooks.SharedKey; script != nil && key != nil {
 		args = append(args, key)
+	}
+	if c.link.Tag() != "" {
+		for i := firstKey; i < len(args); i++ {
+			args[i] = c.link.NodeKey(args[i].(string))
+		}
 	}
 	if script != nil {
 		args[1] = len(args) - 2

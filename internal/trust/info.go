@@ -3,6 +3,7 @@ package trust
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,11 +13,16 @@ import (
 	"github.com/goredlock/go-redlock/internal/transport"
 )
 
+var errClusterMode = errors.New("runs in cluster mode")
+
 // Info is what a server says of itself.
 type Info struct {
 	Role, Version string
 	// RunID is new for each server process. It is empty if either it or the uptime is unknown.
 	RunID string
+	// Tag is the hash tag of a node that is a slot of a cluster, and otherwise empty.
+	Tag    string
+	tooOld bool
 	// MayEvict is set unless the server says that it never evicts.
 	MayEvict     bool
 	evictsAnyKey bool
@@ -62,6 +68,10 @@ func parseInfo(text string) Info {
 		Role: strings.Replace(fields["role"], "slave", "replica", 1), Version: fields["redis_version"], mode: fields["redis_mode"] + fields["server_mode"],
 		replid2: unlessZero("master_replid2"),
 	}
+	var major, minor int
+	if _, err := fmt.Sscanf(info.Version, "%d.%d", &major, &minor); err == nil {
+		info.tooOld = slices.Compare([]int{major, minor}, []int{6, 2}) < 0
+	}
 	if version := fields["valkey_version"]; version != "" {
 		info.Version = "valkey " + version
 	}
@@ -86,11 +96,13 @@ func (i Info) RunsScripts() bool { return i.checkMode() == nil }
 
 // checkMode returns an error for a server on which our scripts cannot run at all.
 func (i Info) checkMode() error {
-	switch i.mode {
-	case "sentinel":
+	switch {
+	case i.tooOld:
+		return fmt.Errorf("runs Redis %.20s, and the least that works is 6.2", i.Version)
+	case i.mode == "sentinel":
 		return errors.New("is a Sentinel, not a master; name it as redis+sentinel://host:port?master_name=NAME")
-	case "cluster":
-		return errors.New("runs in cluster mode; use independent masters")
+	case i.mode == "cluster" && i.Tag == "":
+		return errClusterMode
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ var ErrUnverified = errors.New("may have lost its data during the vote")
 var ErrRestoring = errors.New("may lack done marks; they are copied to it once all the other nodes, or a quorum, can be read: bring back or replace those that are down")
 
 var (
-	errUnconfirmed = errors.New("a majority of its Sentinels has not confirmed it as the master lately")
+	errUnconfirmed = errors.New("a majority of its Sentinels, or of its cluster's masters, has not confirmed it as the master lately")
 	errUnrecorded  = errors.New("has lost its data, and that is not recorded yet")
 )
 
@@ -82,6 +82,8 @@ func (v *View) Objection(node int, need Need, start, now clock.Instant) error {
 	switch n := v.Nodes[node]; {
 	case n.Excluded != nil:
 		return n.Excluded
+	case !n.confirmed(now) && n.Unconfirmed != nil:
+		return fmt.Errorf("%w: %w", errUnconfirmed, n.Unconfirmed)
 	case !n.confirmed(now):
 		return errUnconfirmed
 	// A grant that it could not renew or release must not count. A passing error shows in the grant itself.

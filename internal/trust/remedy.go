@@ -18,7 +18,7 @@ var remedies = []struct {
 	{[]string{"NOREPLICAS "}, "it has fewer replicas than min-replicas-to-write: bring them back"},
 	{[]string{"NOPERM", "The user executing the script", "ACL failure"}, "allow this in the user's ACL; ACL LOG shows what was denied"},
 	{[]string{"WRONGPASS", "NOAUTH", "invalid password"}, "check the user and the password"},
-	{[]string{"CROSSSLOT"}, "it spreads keys over shards: use a database with one shard"},
+	{[]string{"CROSSSLOT"}, "it spreads keys over shards: use redis+cluster:// if it is a Redis Cluster, or else a database with one shard"},
 }
 
 // WithRemedy adds what to do about a server's error reply, if that is known.

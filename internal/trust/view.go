@@ -3,6 +3,7 @@ package trust
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +63,9 @@ func NewView(policy Policy, addresses []string) *View {
 // With returns the view after a node was read on the connection that its votes come by.
 func (v View) With(node int, r Reading) *View {
 	next := &Node{Reading: r, Excluded: v.policy.exclusion(r.Info), intactSince: r.At.Add(-r.Record.Age)}
+	if errors.Is(next.Excluded, errClusterMode) {
+		next.Excluded = fmt.Errorf("%w; name it as redis+cluster://%s, or rediss+cluster:// for TLS", errClusterMode, v.addresses[node])
+	}
 	if r.loss() == "" {
 		next.Incarnation = transport.Incarnation(r.Record.Generation.ID)
 	}
@@ -96,7 +100,8 @@ func (v View) With(node int, r Reading) *View {
 }
 
 func (n *Node) sameServer(other *Node) bool {
-	return other.Excluded == nil && (n.RunID != "" && n.RunID == other.RunID || n.RunID == "" && n.Incarnation != "" && n.Incarnation == other.Incarnation)
+	// Two slots of a cluster lose their data apart, as they move, and so count even on one server.
+	return other.Excluded == nil && n.Tag == other.Tag && (n.RunID != "" && n.RunID == other.RunID || n.RunID == "" && n.Incarnation != "" && n.Incarnation == other.Incarnation)
 }
 
 // Stale returns the nodes that must be checked before a vote that began at start can
@@ -154,4 +159,12 @@ func (v *View) ClockError(now clock.Instant) time.Duration {
 	}
 	slices.Sort(leads)
 	return leads[len(leads)/2]
+}
+
+// SharingServer returns the other slots of a cluster that are on a node's server.
+func (v *View) SharingServer(node int) vote.Set {
+	n := v.Nodes[node]
+	return v.those(func(other *Node) bool {
+		return n != nil && n.RunID != "" && n.RunID == other.RunID && n.Tag != other.Tag
+	})
 }
