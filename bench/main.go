@@ -31,6 +31,7 @@ var suites = []suite{
 	{name: "single", about: "One node, beside single-node libraries", run: single},
 	{name: "handoff", about: "From Unlock to the waiting client's grant", run: handoff},
 	{name: "fairness", about: "Sixteen clients on one name", run: fairness},
+	{name: "roll-out", about: "Our clients and redsync's on one name", run: rollOut},
 	{name: "crowd", about: "Commands per hand-off, by waiting goroutines", run: crowd},
 	{name: "features", about: "Each feature beside the mutex", run: features},
 	{name: "transports", about: "TLS and Sentinel", run: transports},

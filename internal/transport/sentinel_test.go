@@ -23,6 +23,8 @@ const (
 	down     = "down"
 	silent   = "silent"
 	ignorant = "ignorant"
+	// replaced is down, and the others know that another has taken its address.
+	replaced = "replaced"
 	// restarted names the old master, and knows no other Sentinel.
 	restarted = "restarted"
 )
@@ -40,7 +42,7 @@ func deploy(t *testing.T, views ...string) *deployment {
 	for i := range views {
 		server := scripted(t, func(line string) string { return d.answer(i, line) })
 		d.servers[fmt.Sprintf("s%d:26379", i)] = func(ctx context.Context, network, address string) (net.Conn, error) {
-			if d.current()[i] == down {
+			if view := d.current()[i]; view == down || view == replaced {
 				return nil, syscall.ECONNREFUSED
 			}
 			return server(ctx, network, address)
@@ -81,8 +83,11 @@ func (d *deployment) answer(sentinel int, line string) string {
 	}
 	others := []string{fmt.Sprintf("*%d\r\n", len(views)-1)}
 	for i := range views {
-		if i != sentinel {
-			others = append(others, bulks("ip", fmt.Sprintf("s%d", i), "port", "26379"))
+		if port := "26379"; i != sentinel {
+			if views[i] == replaced {
+				port = "0"
+			}
+			others = append(others, bulks("ip", fmt.Sprintf("s%d", i), "port", port))
 		}
 	}
 	return strings.Join(others, "")
@@ -222,4 +227,15 @@ func TestNonsenseFromASentinelIsAnError(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestDeadSentinelsAreNamedWithTheRemedyAndReplacedOnesDoNotCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, err := dialOnce(t, open(t, firstSentinel, deploy(t, "old", "old", "old", down, down, down).dial))
+		for _, part := range []string{"s3:26379", "s4:26379", "s5:26379", "SENTINEL RESET main"} {
+			require.ErrorContains(t, err, part)
+		}
+		_, err = dialOnce(t, open(t, firstSentinel, deploy(t, "old", "old", "old", replaced, replaced, replaced).dial))
+		require.NoError(t, err)
+	})
 }

@@ -30,6 +30,10 @@ var setUps = []struct {
 	reason string
 }{
 	{"", strict, ""},
+	{"redis_version:6.0.20", mayHideInfo, "least that works is 6.2"},
+	{"redis_version:5.9.1", strict, "Redis 5.9.1"},
+	{"redis_version:6.2.0", strict, ""},
+	{"redis_version:10.0.0", strict, ""},
 	{"role:slave", strict, "is a replica"},
 	{"role:slave", Policy{AllowEviction: true, AllowUnknownUptime: true}, "is a replica"},
 	{"maxmemory:1024 maxmemory_policy:volatile-ttl", strict, ""},
