@@ -19,10 +19,15 @@ func (t settings) tlsForSentinels(target target) *tls.Config {
 	return t.sentinelTLS
 }
 
-func (t settings) dialer(network string, login login, config *tls.Config) transport.Dialer {
-	if config == nil && login.tls {
-		config = new(tls.Config)
+// config returns nil for a connection without TLS.
+func (l login) config(given *tls.Config) *tls.Config {
+	if given == nil && l.tls {
+		return new(tls.Config)
 	}
+	return given
+}
+
+func (t settings) dialer(network string, logins loginSource, config *tls.Config) transport.Dialer {
 	return func(ctx context.Context, address string) (redis.Conn, error) {
 		raw, err := t.dial(ctx, network, address)
 		if err == nil && config != nil {
@@ -33,25 +38,12 @@ func (t settings) dialer(network string, login login, config *tls.Config) transp
 			return nil, err
 		}
 		conn := transport.NewWire(raw)
-		if err := login.perform(ctx, conn); err != nil {
+		if err := logins.perform(ctx, conn); err != nil {
 			_ = conn.Close()
 			return nil, withoutArguments(err)
 		}
 		return conn, nil
 	}
-}
-
-func (l login) perform(ctx context.Context, conn transport.Wire) (err error) {
-	switch {
-	case l.user != "":
-		err = conn.ExpectOK(ctx, "AUTH", l.user, l.password)
-	case l.password != "":
-		err = conn.ExpectOK(ctx, "AUTH", l.password)
-	}
-	if err == nil && l.db != 0 {
-		err = conn.ExpectOK(ctx, "SELECT", l.db)
-	}
-	return err
 }
 
 func secure(ctx context.Context, conn net.Conn, address string, config *tls.Config) (net.Conn, error) {

@@ -23,6 +23,7 @@ type Option func(*settings)
 type settings struct {
 	tls, sentinelTLS *tls.Config
 	dial             func(ctx context.Context, network, address string) (net.Conn, error)
+	credentials      func(context.Context) (user, password string, err error)
 }
 
 // WithTLS connects with TLS and this configuration, whatever the URL's scheme.
@@ -39,6 +40,16 @@ func WithSentinelTLS(config *tls.Config) Option {
 // WithDialer opens the network connections, in place of a [net.Dialer].
 func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
 	return func(t *settings) { t.dial = dial }
+}
+
+// WithCredentials logs in to the master, or to a cluster's servers, with what this
+// function returns, in place of the URL's password. An empty user means the URL's.
+//
+// It is called at each dial, and about once a minute to log an open connection in
+// anew, so it should cache a token and replace it two minutes or more before it
+// lapses. It must be safe for concurrent use, and return when ctx ends.
+func WithCredentials(credentials func(ctx context.Context) (user, password string, err error)) Option {
+	return func(t *settings) { t.credentials = credentials }
 }
 
 // Open returns the pool for an address, and does no I/O. The forms are:
@@ -67,15 +78,23 @@ func Open(address string, options ...Option) (*Pool, error) {
 	if t.dial == nil {
 		return nil, errors.New("WithDialer was given no function")
 	}
-	dialMaster := t.dialer(target.network, target.master, t.tls)
-	if target.cluster {
-		return (*Pool)(transport.ViaCluster(target.name(), target.addresses, dialMaster)), nil
+	endpoint := t.endpoint(target)
+	if t.credentials != nil {
+		endpoint = endpoint.WithLogin(t.logins(target.master).command)
 	}
-	if target.masterName == "" {
-		return (*Pool)(transport.Fixed(target.name(), target.addresses[0], dialMaster)), nil
+	return (*Pool)(endpoint), nil
+}
+
+func (t settings) endpoint(target target) *transport.Endpoint {
+	dialMaster := t.dialer(target.network, t.logins(target.master), target.master.config(t.tls))
+	switch {
+	case target.cluster:
+		return transport.ViaCluster(target.name(), target.addresses, dialMaster)
+	case target.masterName == "":
+		return transport.Fixed(target.name(), target.addresses[0], dialMaster)
 	}
-	dialSentinel := t.dialer("tcp", target.sentinel, t.tlsForSentinels(target))
-	return (*Pool)(transport.ViaSentinels(target.name(), target.masterName, target.addresses, dialSentinel, dialMaster)), nil
+	dialSentinel := t.dialer("tcp", target.sentinel.always, target.sentinel.config(t.tlsForSentinels(target)))
+	return transport.ViaSentinels(target.name(), target.masterName, target.addresses, dialSentinel, dialMaster)
 }
 
 // String returns the node's address, without credentials.
