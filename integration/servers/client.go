@@ -2,6 +2,7 @@ package servers
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"strings"
@@ -17,6 +18,10 @@ func (s *Server) Addr() string {
 	}
 	return net.JoinHostPort(s.host(), s.port.String())
 }
+
+// ID is the name by which the other members of a [Cluster], or the other
+// Sentinels, know the server.
+func (s *Server) ID() string { return fmt.Sprintf("%040d", s.port.number) }
 
 // URL is the server's redis://, rediss:// or unix:// URL, with its password.
 func (s *Server) URL() string { return s.URLAs("", s.settings.password) }

@@ -11,6 +11,7 @@ import (
 // The files in a server's directory.
 const (
 	configFile    = "redis.conf"
+	clusterFile   = "nodes.conf"
 	dumpFile      = "dump.rdb"
 	socketFile    = "redis.sock"
 	authorityFile = "ca.pem"

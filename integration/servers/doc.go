@@ -7,9 +7,9 @@
 //	require.NoError(t, fleet[0].Kill())
 //
 // The New functions take a [testing.TB], and clean up when the test ends.
-// Programs call [Start], [StartFleet], [StartSentinelGroup] or [Reserve], and
-// then Close. Whatever still runs when the program ends, however it ends, is
-// removed.
+// Programs call [Start], [StartFleet], [StartSentinelGroup], [StartCluster] or
+// [Reserve], and then Close. Whatever still runs when the program ends, however
+// it ends, is removed.
 //
 // The environment says how servers run:
 //

@@ -2,6 +2,7 @@ package servers
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 )
 
@@ -53,6 +54,16 @@ func (f Fleet) URLs() []string { return f.list((*Server).URL) }
 
 // Close closes every server.
 func (f Fleet) Close() error { return f.Each((*Server).Close) }
+
+// await waits until the check passes on every server.
+func (f Fleet) await(check func(*Server) error) error {
+	return f.Each(func(s *Server) error {
+		if err := await(func() error { return check(s) }); err != nil {
+			return fmt.Errorf("servers: %s: %w", s.Addr(), err)
+		}
+		return nil
+	})
+}
 
 func (f Fleet) list(describe func(*Server) string) []string {
 	list := make([]string, len(f))

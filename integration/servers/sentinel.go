@@ -58,9 +58,8 @@ func (g *SentinelGroup) start(opts []Option) (err error) {
 
 // directives introduce the members to each other, which saves seconds of discovery.
 func (g *SentinelGroup) directives(sentinel *Server) []directive {
-	id := func(s *Server) string { return fmt.Sprintf("%040d", s.port.number) }
 	all := []directive{
-		{"sentinel", "myid", id(sentinel)},
+		{"sentinel", "myid", sentinel.ID()},
 		{"sentinel", "monitor", MasterName, g.Master.host(), g.Master.port.String(), "2"},
 		{"sentinel", "down-after-milliseconds", MasterName, "1000"},
 		{"sentinel", "failover-timeout", MasterName, "3000"},
@@ -71,7 +70,7 @@ func (g *SentinelGroup) directives(sentinel *Server) []directive {
 	}
 	for _, peer := range g.Sentinels {
 		if peer != sentinel {
-			all = append(all, directive{"sentinel", "known-sentinel", MasterName, peer.host(), peer.port.String(), id(peer)})
+			all = append(all, directive{"sentinel", "known-sentinel", MasterName, peer.host(), peer.port.String(), peer.ID()})
 		}
 	}
 	return all
@@ -91,7 +90,7 @@ func (g *SentinelGroup) URL() string {
 
 // AwaitMaster waits until all three Sentinels name s as the master.
 func (g *SentinelGroup) AwaitMaster(s *Server) error {
-	return g.awaitSentinels(func(sentinel *Server) error {
+	return g.Sentinels.await(func(sentinel *Server) error {
 		addr, err := redis.Strings(sentinel.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", MasterName))
 		if err == nil && net.JoinHostPort(addr[0], addr[1]) != s.Addr() {
 			return fmt.Errorf("its master is %v, not %s", addr, s.Addr())
@@ -103,7 +102,7 @@ func (g *SentinelGroup) AwaitMaster(s *Server) error {
 // AwaitSettled waits until all three Sentinels see each other and a replica
 // in sync, as they must for another fail-over.
 func (g *SentinelGroup) AwaitSettled() error {
-	return g.awaitSentinels(func(sentinel *Server) error {
+	return g.Sentinels.await(func(sentinel *Server) error {
 		return errors.Join(
 			checkMembers(sentinel, "SENTINELS", map[string]string{"flags": "sentinel"}),
 			checkMembers(sentinel, "REPLICAS", map[string]string{"flags": "slave", "master-link-status": "ok"}),
@@ -128,15 +127,6 @@ func checkMembers(sentinel *Server, kind string, want map[string]string) error {
 		}
 	}
 	return nil
-}
-
-func (g *SentinelGroup) awaitSentinels(check func(sentinel *Server) error) error {
-	return g.Sentinels.Each(func(sentinel *Server) error {
-		if err := await(func() error { return check(sentinel) }); err != nil {
-			return fmt.Errorf("servers: Sentinel %s: %w", sentinel.Addr(), err)
-		}
-		return nil
-	})
 }
 
 // Close closes every member.

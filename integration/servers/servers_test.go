@@ -211,3 +211,17 @@ func TestNoServerOutlivesAKilledProgram(t *testing.T) {
 		}, time.Minute, 50*time.Millisecond)
 	}
 }
+
+func TestAClusterStartsWithEverySlotServedAndReplicated(t *testing.T) {
+	t.Parallel()
+	cluster := servers.NewCluster(t, servers.WithPassword("secret"), servers.WithTLS(servers.NewAuthority(t)))
+	for i, key := range []string{"b", "c", "a"} { // One in each third of the slots.
+		_, err := cluster.Masters[i].Do("SET", key, 1)
+		require.NoError(t, err)
+		_, err = cluster.Replicas[i].Do("SET", key, 1)
+		require.ErrorContains(t, err, cluster.Masters[i].Addr())
+		info, err := cluster.Replicas[i].Info("replication")
+		require.NoError(t, err)
+		assert.Equal(t, "up", info["master_link_status"])
+	}
+}

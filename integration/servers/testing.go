@@ -40,6 +40,14 @@ func NewSentinelGroup(tb testing.TB, opts ...Option) *SentinelGroup {
 	return group
 }
 
+// NewCluster is [StartCluster] for the length of a test.
+func NewCluster(tb testing.TB, opts ...Option) *Cluster {
+	tb.Helper()
+	cluster, err := StartCluster(opts...)
+	closeAfter(tb, cluster, err)
+	return cluster
+}
+
 // NewAuthority is [GenerateAuthority] for a test.
 func NewAuthority(tb testing.TB) *Authority {
 	tb.Helper()
