@@ -24,15 +24,15 @@ func rollOut(b *bench) error {
 	if err != nil {
 		return err
 	}
-	theirShare := func(r result) float64 {
+	lesserShare := func(r result) float64 {
 		theirs, total := 0, 0
 		for _, s := range r.samples {
 			theirs, total = theirs+sum(s.turns[:each]), total+sum(s.turns)
 		}
-		return 2 * float64(theirs) / float64(total)
+		return 2 * float64(min(theirs, total-theirs)) / float64(total)
 	}
 	b.say("Five nodes, four redsync clients and four of ours. Each holds the lock for 2 ms, and asks again at once.")
-	b.results("beside redsync", all, column{"turns/s", count, result.rate}, column{"redsync's turns ÷ half", times, theirShare}, errorsColumn)
-	b.atLeast("redsync's turns ÷ half of all, with WithPolling", theirShare(all.named(polling.name)), 0.5, times)
+	b.results("beside redsync", all, column{"turns/s", count, result.rate}, column{"the lesser side's turns ÷ half", times, lesserShare}, errorsColumn)
+	b.atLeast("the lesser side's turns ÷ half of all, with WithPolling", lesserShare(all.named(polling.name)), 0.5, times)
 	return nil
 }

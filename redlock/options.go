@@ -108,10 +108,10 @@ func WithDriftFactor(factor float64) Option { return func(s *settings) { s.drift
 // WithLabel stores up to 256 bytes with the lock, for [Client.Inspect] to show.
 func WithLabel(label string) Option { return func(s *settings) { s.label = label } }
 
-// WithPolling has Lock try again every 50 to 250 ms, as redsync does, and not queue.
+// WithPolling has Lock try again every 50 to 250 ms and in [Parallel], as redsync does, and not queue.
 // Our queue keeps a busy lock for its own waiters, so give every client this for as
 // long as another library's clients wait for the same names.
-func WithPolling() Option { return func(s *settings) { s.polls = true } }
+func WithPolling() Option { return func(s *settings) { s.polls, s.fanout = true, Parallel } }
 
 // WithReentry lets a holder lock again, at no cost, with the context from
 // [Locker.Do] or [Lease.Context]. Each call gives a lease of its own, and the last
