@@ -125,7 +125,7 @@ func (n *node) readOnce(ctx context.Context, conn *transport.Conn, founding *sto
 		note = view.Note()
 	}
 	update := store.UpdateRecord(g.config.Prefix, view.List, founding, note)
-	r = trust.Reading{Began: g.config.Clock.Now(), Noted: withNote, ConfirmedUntil: conn.ConfirmedUntil, Unconfirmed: conn.Unconfirmed}
+	r = trust.Reading{Began: g.config.Clock.Now(), Noted: withNote, ConfirmedUntil: conn.ConfirmedUntil, Unconfirmed: conn.Unconfirmed, Contested: conn.Contested}
 	// With INFO first, a record made since could be taken for an old one.
 	replies := conn.DoAll(ctx, &update.Command, infoCommand)
 	r.At = g.config.Clock.Now()

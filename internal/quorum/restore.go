@@ -39,7 +39,8 @@ func (n *node) restore() {
 	for i := range sources.Nodes() {
 		err := n.copyCounter(g.nodes[i], claim)
 		if err == nil && complete {
-			err = n.copyMarks(g.nodes[i])
+			// A scan does not notice that a slot is moving away. A second read of the counter does.
+			err = cmp.Or(n.copyMarks(g.nodes[i]), n.copyCounter(g.nodes[i], claim))
 		}
 		if err != nil {
 			return
@@ -116,7 +117,7 @@ func (n *node) copyPage(from *node, keys []string) error {
 	replies := from.link.DoAll(n.group.life, reads...)
 	for i, key := range keys {
 		mark, life := replies[2*i], replies[2*i+1]
-		if !mark.Answered() || !life.Answered() {
+		if !mark.Answered() || transport.Passing(mark.Err) || life.Err != nil {
 			return cmp.Or(mark.Err, life.Err)
 		}
 		// A key with a foreign value is no mark, and must not hold up the rest.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -87,5 +88,40 @@ func TestALargeClustersThreeNodesShareTheAnswersOfABareMajority(t *testing.T) {
 		time.Sleep(time.Second)
 		synctest.Wait()
 		assert.InDelta(t, 52, c.queries.Load(), 1)
+	})
+}
+
+func TestAMasterWhoseMajorityNeedsItsOwnWordIsContested(t *testing.T) {
+	for last, want := range map[string]bool{"m0": false, "": true} {
+		synctest.Test(t, func(t *testing.T) {
+			c := &fakeCluster{t: t, size: 3, view: func(master int) string { return []string{"m0", "m0", last}[master] }}
+			conn, err := c.links()[0].Dial(t.Context())
+			require.NoError(t, err)
+			defer conn.Close()
+			assert.Equal(t, want, conn.Contested)
+		})
+	}
+}
+
+func TestAClientFollowsItsSeedToAnotherCluster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var seedLeadsTo atomic.Value
+		seedLeadsTo.Store("old")
+		endpoint := (*transport.Endpoint)(open(t, "redis+cluster://seed", func(ctx context.Context, network, address string) (net.Conn, error) {
+			name := strings.Replace(strings.TrimSuffix(address, ":6379"), "seed", seedLeadsTo.Load().(string), 1)
+			return scripted(t, func(line string) string {
+				if line == "CLUSTER SLOTS" {
+					return fmt.Sprintf("*1\r\n*3\r\n:0\r\n:16383\r\n*3\r\n+%s\r\n:6379\r\n+%[1]s\r\n", name)
+				}
+				return "+" + name + "\r\n"
+			})(ctx, network, address)
+		}))
+		l := run(t, (*pool.Pool)(endpoint.Nodes(clock.Real{})[0]), noCheck)
+		defer l.stop()
+		time.Sleep(time.Minute)
+		assert.Equal(t, "old", l.Do(t.Context(), command("PING")).Value)
+		seedLeadsTo.Store("new")
+		time.Sleep(30 * time.Second)
+		assert.Equal(t, "new", l.Do(t.Context(), command("PING")).Value)
 	})
 }

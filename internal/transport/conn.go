@@ -21,9 +21,11 @@ const (
 type Conn struct {
 	// ConfirmedUntil is when the word of the Sentinels or the cluster that this server is
 	// the master lapses, or nil for a fixed address. Unconfirmed is why it was not
-	// given the last time. Only [Hooks.Check] may read them.
+	// given the last time. Contested says that the master before it may still be given
+	// that word too. Only [Hooks.Check] may read them.
 	ConfirmedUntil *clock.Instant
 	Unconfirmed    error
+	Contested      bool
 
 	raw            redis.Conn
 	address        string

@@ -6,40 +6,39 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
-	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/timing"
 )
 
 // Dial opens a connection of the caller's own, with no check.
 func (l *Link) Dial(ctx context.Context) (*Conn, error) {
-	raw, address, asOf, err := l.dialRaw(ctx)
+	raw, at, err := l.dialRaw(ctx)
 	if err != nil {
 		return nil, err
 	}
-	conn := newConn(raw, address, l)
+	conn := newConn(raw, at.address, l)
 	if l.endpoint.manager != "" {
-		conn.ConfirmedUntil = new(asOf.Add(ConfirmationLife))
+		conn.ConfirmedUntil, conn.Contested = new(at.asOf.Add(ConfirmationLife)), at.contested
 	}
 	return conn, nil
 }
 
-func (l *Link) dialRaw(ctx context.Context) (raw redis.Conn, address string, asOf clock.Instant, err error) {
+func (l *Link) dialRaw(ctx context.Context) (raw redis.Conn, at location, err error) {
 	ctx, cancel := timing.WithTimeout(ctx, l.clock, timeout, errSilent)
 	defer cancel()
 	manager := l.endpoint.manager
-	if address, asOf, err = l.locator.master(ctx); err != nil {
-		return nil, "", asOf, fmt.Errorf("%s: %w", manager, err)
+	if at, err = l.locator.master(ctx); err != nil {
+		return nil, at, fmt.Errorf("%s: %w", manager, err)
 	}
-	switch raw, err = l.endpoint.dial(ctx, address); {
+	switch raw, err = l.endpoint.dial(ctx, at.address); {
 	case err == nil:
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case manager != "":
 		err = fmt.Errorf("%s: cannot reach the master: %w", manager, err)
-	case refusedAt(address, err):
+	case refusedAt(at.address, err):
 		err = notRunning{err}
 	}
-	return raw, address, asOf, err
+	return raw, at, err
 }
 
 // confirm asks again where a managed master is, and fails if it has moved. Without
@@ -48,14 +47,14 @@ func (l *Link) confirm(ctx context.Context, conn *Conn) error {
 	if l.endpoint.manager == "" {
 		return nil
 	}
-	master, asOf, err := l.locator.master(ctx)
+	at, err := l.locator.master(ctx)
 	if conn.Unconfirmed = err; err != nil {
 		return nil
 	}
-	if master != conn.address {
-		return fmt.Errorf("%s: the master moved to %s", l.endpoint.manager, master)
+	if at.address != conn.address {
+		return fmt.Errorf("%s: the master moved to %s", l.endpoint.manager, at.address)
 	}
-	conn.ConfirmedUntil = new(asOf.Add(ConfirmationLife))
+	conn.ConfirmedUntil, conn.Contested = new(at.asOf.Add(ConfirmationLife)), at.contested
 	return nil
 }
 
@@ -72,7 +71,7 @@ func (l *Link) logInAgain(ctx context.Context, conn *Conn) {
 // Subscribe listens to a channel, on a connection of its own, until that fails
 // or ctx ends. It reports the subscription itself as an empty message.
 func (l *Link) Subscribe(ctx context.Context, channel string, message func(string)) error {
-	raw, _, _, err := l.dialRaw(ctx)
+	raw, _, err := l.dialRaw(ctx)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -49,9 +48,18 @@ type opinion struct {
 	id, choice string
 	// others are the other electors that it knows of.
 	others []string
+	// size is how many electors it says that there are, and members the ids of all the servers that it knows.
+	size    int
+	members []string
 
 	address string
 	err     error
+}
+
+// A majority is the opinion that won, and the ids of those who share it.
+type majority struct {
+	*opinion
+	ids []string
 }
 
 // A disagreement is the lack of a majority.
@@ -81,17 +89,19 @@ func newElectors(c clock.Clock, seeds []string, dial Dialer) *electors {
 	return e
 }
 
-// choice returns what a majority says, of at least this many electors, and how many they say that there are.
-func (e *electors) choice(ctx context.Context, atLeast int) (choice string, size int, err error) {
+// choice returns what a majority says, of at least this many electors. It then goes on
+// listening, for about as long again and the grace, if that is not 0.
+func (e *electors) choice(ctx context.Context, atLeast int, grace time.Duration) (majority, error) {
+	began := e.clock.Now()
 	e.mu.Lock()
 	candidates := distinct(e.known, e.seeds)
 	e.mu.Unlock()
 	var (
-		opinions     = make(chan *opinion, mostElectors)
-		ids, backers = map[string][]string{}, map[string][]string{}
-		named        []string
-		failure      disagreement
-		asked, lead  int
+		opinions          = make(chan *opinion, mostElectors)
+		ids, backers      = map[string][]string{}, map[string][]string{}
+		named             []string
+		failure           disagreement
+		asked, lead, size int
 	)
 	for heard := 0; ; heard++ {
 		wanted := vote.Majority(max(size, atLeast, len(candidates))).Quorum() + spareQueries
@@ -102,31 +112,50 @@ func (e *electors) choice(ctx context.Context, atLeast int) (choice string, size
 			if failure.size = max(size, atLeast); size > 0 {
 				failure.cause = nil
 			}
-			return "", 0, &failure
+			return majority{}, &failure
 		}
 		var o *opinion
 		select {
 		case o = <-opinions:
 		case <-ctx.Done():
-			return "", 0, context.Cause(ctx)
+			return majority{}, context.Cause(ctx)
 		}
 		if o.err != nil {
 			failure.failed, failure.cause = append(failure.failed, o.address), cmp.Or(failure.cause, o.err)
 			continue
 		}
-		candidates, named, size = distinct(candidates, o.others), distinct(named, o.others), max(size, len(o.others)+min(len(o.id), 1))
+		candidates, named, size = distinct(candidates, o.others), distinct(named, o.others), max(size, o.size)
 		if o.id == "" || slices.Contains(ids[o.choice], o.id) {
 			continue
 		}
 		ids[o.choice], backers[o.choice] = append(ids[o.choice], o.id), append(backers[o.choice], o.address)
 		if lead = max(lead, len(ids[o.choice])); lead >= vote.Majority(max(size, atLeast)).Quorum() {
-			e.keep(distinct(backers[o.choice], named))
-			return o.choice, size, nil
+			e.keep(distinct(backers[o.choice], named), e.seeds)
+			won := majority{o, ids[o.choice]}
+			if won.size = size; grace > 0 {
+				e.hearRest(ctx, &won, opinions, asked-heard-1, grace+e.clock.Now().Sub(began))
+			}
+			return won, nil
 		}
 	}
 }
 
-// distinct joins two lists of addresses, up to the limit.
+func (e *electors) hearRest(ctx context.Context, won *majority, opinions <-chan *opinion, rest int, limit time.Duration) {
+	ctx, cancel := timing.WithTimeout(ctx, e.clock, limit, errSilent)
+	defer cancel()
+	for range rest {
+		select {
+		case o := <-opinions:
+			if o.err == nil && o.id != "" && o.choice == won.choice {
+				won.ids = distinct(won.ids, []string{o.id})
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// distinct joins two lists, up to the limit.
 func distinct(first, second []string) []string {
 	all := slices.Clone(first)
 	for _, address := range second {
@@ -176,13 +205,13 @@ func (e *electors) opinion(conns *redis.Pool, address string) *opinion {
 	return &o
 }
 
-// keep remembers these electors beside the seeds, and hangs up on the rest.
-func (e *electors) keep(known []string) {
+// keep remembers the known electors, and hangs up on all but those and the others.
+func (e *electors) keep(known, others []string) {
 	var unwanted []*redis.Pool
 	e.mu.Lock()
 	e.known = known
 	for address, conns := range e.conns {
-		if !slices.Contains(e.seeds, address) && !slices.Contains(known, address) {
+		if !slices.Contains(others, address) && !slices.Contains(known, address) {
 			unwanted = append(unwanted, conns)
 			delete(e.conns, address)
 		}
@@ -198,10 +227,5 @@ func (e *electors) close() {
 	e.stop() // No query starts after this.
 	e.mu.Unlock()
 	e.queries.Wait()
-	e.mu.Lock()
-	all := slices.Collect(maps.Values(e.conns))
-	e.mu.Unlock()
-	for _, conns := range all {
-		_ = conns.Close()
-	}
+	e.keep(nil, nil)
 }

@@ -34,9 +34,17 @@ type Endpoint struct {
 
 // A locator finds a node's master for one link. Each kind of node has its own.
 type locator interface {
-	// master returns its address, and from when that is known.
-	master(context.Context) (address string, asOf clock.Instant, err error)
+	master(context.Context) (location, error)
 	close()
+}
+
+// A location is where a master is.
+type location struct {
+	address string
+	// asOf is from before its managers were asked.
+	asOf clock.Instant
+	// contested says that the majority for it needs its own word, so that the master before it may have one too.
+	contested bool
 }
 
 // Fixed returns the endpoint of a master that is always at one address.
@@ -58,8 +66,8 @@ func (e *Endpoint) String() string { return e.name }
 
 type fixedAddress string
 
-func (a fixedAddress) master(context.Context) (string, clock.Instant, error) {
-	return string(a), clock.Instant{}, nil
+func (a fixedAddress) master(context.Context) (location, error) {
+	return location{address: string(a)}, nil
 }
 
 func (fixedAddress) close() {}

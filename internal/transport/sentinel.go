@@ -30,18 +30,19 @@ func ViaSentinels(name, masterName string, addresses []string, dialSentinel, dia
 	}}
 }
 
-func (s *sentinels) master(ctx context.Context) (string, clock.Instant, error) {
+func (s *sentinels) master(ctx context.Context) (location, error) {
 	began := s.clock.Now()
-	master, size, err := s.choice(ctx, max(len(s.seeds), int(s.size.Load())))
+	won, err := s.choice(ctx, max(len(s.seeds), int(s.size.Load())), 0)
 	switch d, disagree := errors.AsType[*disagreement](err); {
 	case err == nil:
-		s.size.Store(int64(size))
+		s.size.Store(int64(won.size))
+		return location{address: won.choice, asOf: began}, nil
 	case disagree && d.cause == nil && len(d.failed) > 0:
 		err = fmt.Errorf("%w; if those are gone for good, run SENTINEL RESET %s on each of the rest, half a minute apart", err, s.masterName)
 	case HasCode(err, "NOAUTH"):
 		err = fmt.Errorf("%w; the Sentinels' own login goes in sentinel_username and sentinel_password", err)
 	}
-	return master, began, err
+	return location{}, err
 }
 
 func (s *sentinels) askSentinel(ctx context.Context, conn redis.Conn, _ string) (o opinion, err error) {
@@ -68,5 +69,6 @@ func (s *sentinels) askSentinel(ctx context.Context, conn redis.Conn, _ string) 
 			o.others = append(o.others, net.JoinHostPort(fields["ip"], fields["port"]))
 		}
 	}
+	o.size = len(o.others) + 1
 	return o, err
 }

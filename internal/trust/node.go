@@ -50,6 +50,7 @@ var ErrRestoring = errors.New("may lack done marks; they are copied to it once a
 
 var (
 	errUnconfirmed = errors.New("a majority of its Sentinels, or of its cluster's masters, has not confirmed it as the master lately")
+	errContested   = errors.New("is a new master that too few of the cluster's other masters name")
 	errUnrecorded  = errors.New("has lost its data, and that is not recorded yet")
 )
 
@@ -91,6 +92,8 @@ func (v *View) Objection(node int, need Need, start, now clock.Instant) error {
 		return n.Cycle
 	case !need.Evidence():
 		return nil
+	case n.Incarnation == "" && n.Contested:
+		return errContested
 	case n.Incarnation == "":
 		return cmp.Or(n.Record.Unstored, errUnrecorded)
 	case need.Marks && v.Restoring.Has(node):

@@ -86,6 +86,7 @@ func TestEachLossOfDataStartsAGeneration(t *testing.T) {
 		"eviction turned off":      {func(r *Reading) { r.Record.Generation.Evicting = true }, store.PolicyChanged},
 		"an evicted table":         {evicting, store.TableEvicted},
 		"a table that is there":    {func(r *Reading) { evicting(r); r.Record.TableID = "first" }, ""},
+		"a contested successor":    {func(r *Reading) { r.replid2, r.Contested = "one", true }, ""},
 		"a replica":                {func(r *Reading) { r.RunID, r.Role = "next", "replica" }, ""},
 		"an unconfirmed successor": {func(r *Reading) { r.replid2, r.ConfirmedUntil = "one", new(at(0)) }, ""},
 	} {
