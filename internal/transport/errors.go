@@ -19,6 +19,9 @@ var ErrInterrupted = errors.New("interrupted")
 // ErrNonsense is a reply of the wrong shape.
 var ErrNonsense = errors.New("the server's reply makes no sense")
 
+// ErrUnusable says that the way in which a node was given can never work.
+var ErrUnusable = errors.New("unusable pool")
+
 var (
 	errBacklog = errors.New("too many commands are waiting for this node")
 	errClosed  = errors.New("the connection is closed")
@@ -54,7 +57,7 @@ func refusedAt(address string, err error) bool {
 // Misconfigured reports whether an error will last until someone changes
 // credentials, certificates or the address.
 func Misconfigured(err error) bool {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok || errors.Is(err, ErrUnusable) {
 		return true
 	}
 	reply, _ := errors.AsType[redis.Error](err)
