@@ -41,6 +41,27 @@ func TestTLSIsVerifiedByDefault(t *testing.T) {
 	err := requireHopeless(t, s.open(s.nodes.URLs()).Mutex("job"))
 	require.ErrorAs(t, err, new(*tls.CertificateVerificationError))
 	s.exercise(s.connect(s.pools(s.nodes.URLs(), pool.WithTLS(authority.ClientConfig()))))
+
+	unverified := s.nodes.URLs()
+	for i := range unverified {
+		unverified[i] += "?skip_verify=true&dial_timeout=3s"
+	}
+	s.exercise(s.open(unverified))
+}
+
+func TestAGoRedisSentinelURLGivesEachPasswordToItsOwner(t *testing.T) {
+	t.Parallel()
+	group := servers.NewSentinelGroup(t, servers.WithPassword("m+n"), servers.WithSentinelPassword("a+b"))
+	ours, err := url.Parse(group.URL())
+	require.NoError(t, err)
+	query := ours.Query()
+	query.Del("sentinel_password")
+	for _, address := range []string{
+		"redis://:a+b@" + ours.Host + "?password=m+n&" + query.Encode(),
+		"redis+sentinel://:m+n@" + ours.Host + "?sentinel_password=a+b&" + query.Encode(),
+	} {
+		awaitVoters(t, siteOn(t, nil).open([]string{address}), 1)
+	}
 }
 
 func TestClientCertificatesArePresented(t *testing.T) {

@@ -17,7 +17,7 @@ const (
 	maxAddressBytes     = 64 << 10
 	defaultPort         = "6379"
 	defaultSentinelPort = "26379"
-	escapeHint          = "percent-encode any of / ? # % , or space in a password"
+	escapeHint          = "percent-encode any of / ? # % & ; , or space in a password"
 )
 
 // A target is a parsed address.
@@ -30,15 +30,11 @@ type target struct {
 	plainSentinels   bool
 	// cluster says that the addresses are of some servers of a cluster.
 	cluster bool
+	// skipVerify says that the address waives the check of certificates.
+	skipVerify bool
 }
 
-type login struct {
-	user, password string
-	db             int
-	tls            bool
-}
-
-func (t target) name() string {
+func (t *target) name() string {
 	name := t.addresses[0]
 	if t.masterName != "" {
 		name = t.masterName + "@" + slices.Min(t.addresses)
@@ -52,89 +48,97 @@ func (t target) name() string {
 	return name
 }
 
-func parseAddress(address string) (target, error) {
-	u, err := parseURL(strings.TrimSpace(address))
+func parseAddress(address string) (target, error) { return parseFor(address, false) }
+
+// parseFor is told whether the master's password comes from elsewhere.
+func parseFor(address string, passwordElsewhere bool) (target, error) {
+	u, query, err := parseAnyForm(strings.TrimSpace(address))
 	if err != nil {
 		return target{}, err
 	}
-	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
-		return target{}, errors.New("the address has a malformed query; " + escapeHint)
-	}
 	t := target{network: "tcp"}
-	t.master.user, t.master.password = credentials(u.User)
 	scheme, viaSentinel := strings.CutSuffix(u.Scheme, "+sentinel")
 	if !viaSentinel {
 		scheme, t.cluster = strings.CutSuffix(scheme, "+cluster")
 	}
 	t.master.tls = scheme == "rediss" || scheme == "valkeys"
-	db := strings.Trim(u.Path, "/")
+	known := t.master.tls || scheme == "redis" || scheme == "valkey"
+	tlsErr := t.readTLS(query)
+	db, info := strings.Trim(u.Path, "/"), u.User
 	switch {
 	case u.Scheme == "unix":
 		db, err = "", t.readSocket(u)
-	case !t.master.tls && scheme != "redis" && scheme != "valkey":
-		err = errors.New("the address has an unknown scheme; use redis, rediss, valkey, valkeys, unix or redis+sentinel")
+	case !known:
+		err = errors.New("the address has an unknown scheme; use redis, rediss, valkey, valkeys, unix, redis+sentinel or redis+cluster")
 	case t.cluster:
 		err = t.addHosts(u.Host, query, defaultPort)
 	case viaSentinel:
-		err = t.readSentinels(u.Host, query)
+		err = t.readSentinels(u.Host, nil, query, defaultSentinelPort)
+	case query["master_name"] != nil: // This is go-redis's form, whose user info is the Sentinels'.
+		info, err = nil, t.readSentinels(u.Host, u.User, query, defaultPort)
 	default:
 		err = t.addHost(u.Host, defaultPort)
 	}
-	if err = cmp.Or(err, t.readDatabase(db, take(query, "db"))); err != nil {
+	err = cmp.Or(err, tlsErr, t.master.read(info, query, "", passwordElsewhere), t.readDatabase(db, query.take("db")), query.checkAllTaken())
+	if err != nil {
 		return target{}, err
 	}
-	if len(query) > 0 {
-		return target{}, errors.New("the address has an unknown or repeated parameter; it takes db, " +
-			"and with redis+sentinel also master_name, addr, sentinel_username, sentinel_password and sentinel_tls")
-	}
-	return t, cmp.Or(t.master.check(), t.sentinel.check())
+	return t, nil
 }
 
-func parseURL(address string) (*url.URL, error) {
+func parseAnyForm(address string) (*url.URL, parameters, error) {
 	switch {
 	case address == "":
-		return nil, errors.New("the address is empty")
+		return nil, nil, errors.New("the address is empty")
 	case len(address) > maxAddressBytes:
-		return nil, fmt.Errorf("the address is longer than %d bytes", maxAddressBytes)
+		return nil, nil, fmt.Errorf("the address is longer than %d bytes", maxAddressBytes)
+	case commandLine.MatchString(address):
+		return parseCommandLine(address)
+	case connectionString.MatchString(address):
+		return parseConnectionString(address)
+	}
+	return parseURL(address)
+}
+
+func parseURL(address string) (*url.URL, parameters, error) {
+	switch {
 	case strings.HasPrefix(address, "/"):
-		return &url.URL{Scheme: "unix", Path: address}, nil
+		return &url.URL{Scheme: "unix", Path: address}, parameters{}, nil
 	case strings.Contains(address, "://"):
 	case strings.Contains(address, "@"):
-		return nil, errors.New("an address with credentials needs a scheme, as in redis://user:password@host:6379")
+		return nil, nil, errors.New("an address with credentials needs a scheme, as in redis://user:password@host:6379")
 	default:
 		address = "redis://" + address
 	}
 	u, err := url.Parse(address)
-	if err != nil || u.Opaque != "" || strings.Contains(address, "#") || strings.Contains(u.Path, "@") && u.Host != "" {
-		return nil, errors.New("the address is not one host:port or URL; put an IPv6 host in brackets, and " + escapeHint)
+	switch {
+	case strings.HasSuffix(address, "#insecure"):
+		return nil, nil, errors.New("in place of #insecure, write ?skip_verify=true")
+	case err != nil || u.Opaque != "" || strings.Contains(address, "#") || strings.Contains(u.Path, "@") && u.Host != "":
+		return nil, nil, errors.New("the address is not one host:port or URL; put an IPv6 host in brackets, and " + escapeHint)
 	}
-	return u, nil
+	query, err := parseQuery(u.RawQuery)
+	return u, query, err
 }
 
-// credentials reads "secret@host" as a password, as redis-cli does.
-func credentials(info *url.Userinfo) (user, password string) {
-	if password, ok := info.Password(); ok {
-		return info.Username(), password
-	}
-	return "", info.Username()
-}
-
-// check refuses what redigo would quietly run as the default user.
-func (l login) check() error {
-	if l.user != "" && l.password == "" {
-		return errors.New("the address has a user but no password")
+func (t *target) readTLS(query parameters) error {
+	byScheme := t.master.tls
+	requirement := strings.TrimPrefix(strings.ToLower(query.take("ssl_cert_reqs")), "cert_")
+	t.skipVerify = requirement == "none"
+	err := cmp.Or(query.takeBool("tls", &t.master.tls), query.takeBool("skip_verify", &t.skipVerify))
+	switch {
+	case err != nil:
+		return err
+	case byScheme && !t.master.tls:
+		return errors.New("the scheme asks for TLS and a parameter turns it off; remove ssl or tls, or write redis://")
+	case !slices.Contains([]string{"", "none", "optional", "required"}, requirement):
+		return errors.New("ssl_cert_reqs must be required or none")
+	case requirement != "" && t.skipVerify != (requirement == "none"):
+		return errors.New("ssl_cert_reqs and skip_verify disagree; keep one")
+	case requirement != "" && !t.master.tls:
+		return errors.New("ssl_cert_reqs needs TLS; write rediss://")
 	}
 	return nil
-}
-
-// take removes a parameter that was given once, so that those left are errors.
-func take(query url.Values, key string) string {
-	if len(query[key]) != 1 {
-		return ""
-	}
-	defer query.Del(key)
-	return query.Get(key)
 }
 
 func (t *target) readSocket(u *url.URL) error {
@@ -145,8 +149,8 @@ func (t *target) readSocket(u *url.URL) error {
 	return nil
 }
 
-func (t *target) addHosts(first string, query url.Values, fallbackPort string) error {
-	defer query.Del("addr")
+func (t *target) addHosts(first string, query parameters, fallbackPort string) error {
+	defer delete(query, "addr")
 	for _, host := range append([]string{first}, query["addr"]...) {
 		if err := t.addHost(host, fallbackPort); err != nil {
 			return err
@@ -155,23 +159,19 @@ func (t *target) addHosts(first string, query url.Values, fallbackPort string) e
 	return nil
 }
 
-func (t *target) readSentinels(first string, query url.Values) error {
-	if err := t.addHosts(first, query, defaultSentinelPort); err != nil {
+func (t *target) readSentinels(first string, info *url.Userinfo, query parameters, fallbackPort string) error {
+	if err := t.addHosts(first, query, fallbackPort); err != nil {
 		return err
 	}
-	t.masterName = take(query, "master_name")
+	t.masterName = query.take("master_name")
 	if t.masterName == "" || strings.ContainsFunc(t.masterName, unicode.IsControl) {
 		return errors.New("a Sentinel address needs one master_name parameter")
 	}
-	t.sentinel = login{user: take(query, "sentinel_username"), password: take(query, "sentinel_password"), tls: t.master.tls}
-	if setting := take(query, "sentinel_tls"); setting != "" {
-		useTLS, err := strconv.ParseBool(setting)
-		if err != nil {
-			return errors.New("sentinel_tls must be true or false")
-		}
-		t.sentinel.tls, t.plainSentinels = useTLS, !useTLS
-	}
-	return nil
+	t.sentinel.tls = t.master.tls
+	explicit := url.Values(query).Get("sentinel_tls") != ""
+	err := query.takeBool("sentinel_tls", &t.sentinel.tls)
+	t.plainSentinels = explicit && !t.sentinel.tls
+	return cmp.Or(err, t.sentinel.read(info, query, "sentinel_", false))
 }
 
 func (t *target) addHost(hostPort, fallbackPort string) error {
@@ -179,6 +179,9 @@ func (t *target) addHost(hostPort, fallbackPort string) error {
 	host := u.Hostname()
 	if ip, err := netip.ParseAddr(host); err == nil && ip.Is6() == strings.HasPrefix(hostPort, "[") {
 		host = ip.String()
+	} else if strings.Contains(hostPort, ",") {
+		return errors.New("the address must have one host; list independent masters one by one, " +
+			"and more servers of a redis+cluster or redis+sentinel URL as addr=host:port")
 	} else if host = strings.ToLower(host); host == "" || strings.ContainsFunc(host, notInHostName) {
 		return errors.New("the address needs one host name or IP address; put an IPv6 host in brackets")
 	}

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"strings"
@@ -12,19 +13,47 @@ import (
 	"github.com/goredlock/go-redlock/internal/transport"
 )
 
-func (t settings) tlsForSentinels(target target) *tls.Config {
+// withTLSOf adds what the address says of TLS. A configuration stays nil for no TLS.
+func (t settings) withTLSOf(target target) (settings, error) {
 	if t.sentinelTLS == nil && !target.plainSentinels {
-		return t.tls
+		t.sentinelTLS = t.tls
 	}
-	return t.sentinelTLS
+	for config, wanted := range map[**tls.Config]bool{&t.tls: target.master.tls, &t.sentinelTLS: target.sentinel.tls} {
+		if *config == nil && wanted {
+			*config = new(tls.Config)
+		}
+		if *config == nil || !target.skipVerify {
+			continue
+		}
+		if (*config).RootCAs != nil {
+			return t, errors.New("the address skips the check of certificates, yet authorities are given; remove the one or the other")
+		}
+		*config = (*config).Clone()
+		(*config).InsecureSkipVerify = true
+	}
+	if target.skipVerify && t.tls == nil && t.sentinelTLS == nil {
+		return t, errors.New("skip_verify needs TLS; write rediss://, or remove it")
+	}
+	return t, nil
 }
 
-// config returns nil for a connection without TLS.
-func (l login) config(given *tls.Config) *tls.Config {
-	if given == nil && l.tls {
-		return new(tls.Config)
+// clusterDialer also accepts a certificate for the URL's host, since hosted clusters
+// announce their servers by IP address and have a certificate only for their name.
+func (t settings) clusterDialer(seed string, logins loginSource) transport.Dialer {
+	dial := t.dialer("tcp", logins, t.tls)
+	if t.tls == nil || t.tls.ServerName != "" {
+		return dial
 	}
-	return given
+	config := t.tls.Clone()
+	config.ServerName, _, _ = net.SplitHostPort(seed)
+	dialAsSeed := t.dialer("tcp", logins, config)
+	return func(ctx context.Context, address string) (redis.Conn, error) {
+		conn, err := dial(ctx, address)
+		if _, otherName := errors.AsType[x509.HostnameError](err); otherName && address != seed {
+			return dialAsSeed(ctx, address)
+		}
+		return conn, err
+	}
 }
 
 func (t settings) dialer(network string, logins loginSource, config *tls.Config) transport.Dialer {

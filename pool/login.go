@@ -5,14 +5,49 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 
 	"github.com/goredlock/go-redlock/internal/transport"
 )
 
+type login struct {
+	user, password string
+	db             int
+	tls            bool
+}
+
+// read takes a login from the user info, and from the parameters with this prefix.
+// A lone word before the @ is the password, as for redis-cli, unless that is given elsewhere.
+func (l *login) read(info *url.Userinfo, query parameters, prefix string, passwordElsewhere bool) error {
+	user, password := query.take(prefix+"username"), query.take(prefix+"password")
+	var hasColon bool
+	l.user = info.Username()
+	if l.password, hasColon = info.Password(); !hasColon && password == "" && !passwordElsewhere {
+		l.user, l.password = "", l.user
+	}
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	if differ(l.user, user) || differ(l.password, password) {
+		return fmt.Errorf("the address has one login before the @ and another in %susername or %[1]spassword; keep one "+
+			"(the Sentinels' own goes in sentinel_username and sentinel_password of a redis+sentinel URL)", prefix)
+	}
+	if l.user, l.password = cmp.Or(l.user, user), cmp.Or(l.password, password); passwordElsewhere {
+		return nil
+	}
+	return l.check()
+}
+
+// check refuses what redigo would quietly run as the default user.
+func (l *login) check() error {
+	if l.user != "" && l.password == "" {
+		return errors.New("the address has a user but no password")
+	}
+	return nil
+}
+
 // A loginSource returns the login to use now.
 type loginSource func(context.Context) (login, error)
 
-func (l login) always(context.Context) (login, error) { return l, nil }
+func (l *login) always(context.Context) (login, error) { return *l, nil }
 
 func (t settings) logins(inURL login) loginSource {
 	if t.credentials == nil {
@@ -32,7 +67,7 @@ func (t settings) logins(inURL login) loginSource {
 }
 
 // auth returns the arguments of AUTH, or nil if there is no password.
-func (l login) auth() []any {
+func (l *login) auth() []any {
 	switch {
 	case l.user != "":
 		return []any{l.user, l.password}

@@ -1,7 +1,8 @@
 // Package pool says how to reach one Redis master.
 //
 // Programs need it only for a node that takes more than a URL: a TLS configuration,
-// a dialer, or an existing redigo pool. Pass the result to redlock.New.
+// a dialer, credentials that rotate, or an existing redigo pool.
+// Pass the result to redlock.New.
 package pool
 
 import (
@@ -43,7 +44,8 @@ func WithDialer(dial func(ctx context.Context, network, address string) (net.Con
 }
 
 // WithCredentials logs in to the master, or to a cluster's servers, with what this
-// function returns, in place of the URL's password. An empty user means the URL's.
+// function returns, in place of the URL's password. An empty user means the URL's,
+// as in redis://app@host.
 //
 // It is called at each dial, and about once a minute to log an open connection in
 // anew, so it should cache a token and replace it two minutes or more before it
@@ -57,18 +59,16 @@ func WithCredentials(credentials func(ctx context.Context) (user, password strin
 //	host[:port]
 //	redis://[[user]:password@]host[:port][/db]
 //	unix://[[user]:password@]/path[?db=N]
+//	redis+cluster://[[user]:password@]host[:port][?addr=host:port]
 //	redis+sentinel://[[user]:password@]host[:port][/db]?master_name=NAME&addr=host:port
 //
-// The scheme rediss (or rediss+sentinel) adds TLS and verifies certificates;
-// valkey and valkeys mean the same as redis and rediss. A Sentinel URL may repeat
-// addr, and also takes sentinel_username, sentinel_password and sentinel_tls.
+// The scheme rediss adds TLS, and verifies certificates unless skip_verify=true;
+// valkey and valkeys mean the same as redis and rediss. A URL may repeat addr, and
+// one for Sentinels also takes sentinel_username, sentinel_password and sentinel_tls.
+// go-redis's URLs, Azure's connection strings and redis-cli's flags are read too.
 //
-// Errors never quote the address, since any part of a malformed one may be a password.
+// Errors quote at most a parameter's name, since any other part of a malformed address may be a password.
 func Open(address string, options ...Option) (*Pool, error) {
-	target, err := parseAddress(address)
-	if err != nil {
-		return nil, err
-	}
 	t := settings{dial: new(net.Dialer).DialContext}
 	for _, option := range options {
 		if option != nil {
@@ -78,6 +78,13 @@ func Open(address string, options ...Option) (*Pool, error) {
 	if t.dial == nil {
 		return nil, errors.New("WithDialer was given no function")
 	}
+	target, err := parseFor(address, t.credentials != nil)
+	if err != nil {
+		return nil, err
+	}
+	if t, err = t.withTLSOf(target); err != nil {
+		return nil, err
+	}
 	endpoint := t.endpoint(target)
 	if t.credentials != nil {
 		endpoint = endpoint.WithLogin(t.logins(target.master).command)
@@ -86,14 +93,15 @@ func Open(address string, options ...Option) (*Pool, error) {
 }
 
 func (t settings) endpoint(target target) *transport.Endpoint {
-	dialMaster := t.dialer(target.network, t.logins(target.master), target.master.config(t.tls))
+	logins := t.logins(target.master)
+	dialMaster := t.dialer(target.network, logins, t.tls)
 	switch {
 	case target.cluster:
-		return transport.ViaCluster(target.name(), target.addresses, dialMaster)
+		return transport.ViaCluster(target.name(), target.addresses, t.clusterDialer(target.addresses[0], logins))
 	case target.masterName == "":
 		return transport.Fixed(target.name(), target.addresses[0], dialMaster)
 	}
-	dialSentinel := t.dialer("tcp", target.sentinel.always, target.sentinel.config(t.tlsForSentinels(target)))
+	dialSentinel := t.dialer("tcp", target.sentinel.always, t.sentinelTLS)
 	return transport.ViaSentinels(target.name(), target.masterName, target.addresses, dialSentinel, dialMaster)
 }
 

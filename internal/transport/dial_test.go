@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"net"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -21,6 +23,7 @@ import (
 	"github.com/goredlock/go-redlock/internal/embedded"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/pool"
+	"github.com/goredlock/go-redlock/redlock"
 )
 
 func TestADialLogsInAndSelectsAsTheAddressSays(t *testing.T) {
@@ -123,6 +126,99 @@ func TestFromRedigoLeavesASlowDialAndClosesWhatItBrings(t *testing.T) {
 		require.EqualError(t, err, "no answer in 3s")
 		time.Sleep(time.Minute)
 		require.ErrorContains(t, late.Err(), "closed")
+	})
+}
+
+func TestFromRedigoDoesNotPileUpDialsToASilentNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dials atomic.Int32
+		node, answers := embedded.New(clock.Real{}), make(chan struct{})
+		l := run(t, pool.FromRedigo("cache", &redis.Pool{Dial: func() (redis.Conn, error) {
+			dials.Add(1)
+			<-answers
+			return redis.Dial("tcp", "node", redis.DialContextFunc(node.Dial))
+		}}), noCheck)
+		time.Sleep(10 * time.Minute)
+		assert.EqualValues(t, 2, dials.Load())
+		require.ErrorContains(t, l.state(), "DialContext")
+
+		close(answers)
+		time.Sleep(time.Second)
+		require.NoError(t, l.state())
+	})
+}
+
+func TestAClientClosesAtOnceWhileARedigoDialIgnoresItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, err := redlock.New([]*pool.Pool{pool.FromRedigo("cache", &redis.Pool{DialContext: func(context.Context) (redis.Conn, error) {
+			<-t.Context().Done()
+			return nil, io.EOF
+		}})})
+		require.NoError(t, err)
+		time.Sleep(time.Second)
+		began := time.Now()
+		require.NoError(t, client.Close())
+		assert.Zero(t, time.Since(began))
+	})
+}
+
+func TestFromRedigoRefusesWithTheReasonWhatCannotWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		node := embedded.New(clock.Real{})
+		other := &redis.Pool{MaxIdle: 1, Dial: func() (redis.Conn, error) {
+			return redis.Dial("tcp", "node", redis.DialContextFunc(node.Dial), redis.DialReadTimeout(time.Second))
+		}}
+		defer other.Close()
+		logged := func(conn redis.Conn) redis.Conn { return redis.NewLoggingConn(conn, log.New(io.Discard, "", 0), "") }
+		direct := func() redis.Conn {
+			conn, _ := other.Dial()
+			return conn
+		}
+		for _, c := range []struct {
+			address, reason string
+			dial            func() redis.Conn
+		}{
+			{"cache", "ConnWithTimeout", func() redis.Conn { return struct{ redis.Conn }{direct()} }},
+			{"cache", "borrows", other.Get},
+			{"cache", "borrows", func() redis.Conn { return logged(other.Get()) }},
+			{"redis+cluster://a", "pool.Open", direct},
+			{"redis+sentinel://a?master_name=m", "pool.Open", direct},
+			{"cache", "", func() redis.Conn { return logged(direct()) }},
+		} {
+			_, err := dialOnce(t, pool.FromRedigo(c.address, &redis.Pool{Dial: func() (redis.Conn, error) { return c.dial(), nil }}))
+			if c.reason == "" {
+				require.NoError(t, err)
+				continue
+			}
+			require.ErrorContains(t, err, c.reason)
+			assert.True(t, transport.Misconfigured(err), err)
+		}
+	})
+}
+
+func TestAnOpenConnectionLogsInAnewWithThePresentCredentials(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			heard journal[string]
+			asked atomic.Int32
+		)
+		server := scripted(t, func(line string) string {
+			if heard.add(line); line == "AUTH app token3" {
+				return "-WRONGPASS invalid username-password pair\r\n"
+			}
+			return "+OK\r\n"
+		})
+		p, err := pool.Open("redis://app@cache/1", pool.WithDialer(server), pool.WithCredentials(func(context.Context) (string, string, error) {
+			if n := asked.Add(1); n != 2 {
+				return "", fmt.Sprint("token", n), nil
+			}
+			return "", "", io.EOF
+		}))
+		require.NoError(t, err)
+		l := run(t, p, noCheck)
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, []string{"AUTH app token1", "SELECT 1", "AUTH app token3", "AUTH app token4"}, heard.all())
+		assert.Equal(t, []error{nil}, l.changes.all(), "neither a failure to fetch nor a stale token costs the connection")
 	})
 }
 
