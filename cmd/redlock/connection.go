@@ -128,42 +128,56 @@ func (c *connection) pools() ([]*pool.Pool, error) {
 	}
 	pools := make([]*pool.Pool, len(addresses))
 	for i, address := range addresses {
-		if pools[i], err = pool.Open(nodelist.WithLogin(address, user, password), pool.WithTLS(config)); err != nil {
+		if pools[i], err = pool.Open(address, pool.WithTLS(config), sharedLogin(address, user, password)); err != nil {
 			return nil, fmt.Errorf("node %d: %w", i+1, err)
 		}
 	}
 	return pools, nil
 }
 
+// sharedLogin fills in what an address lacks.
+func sharedLogin(address, user string, password *password) pool.Option {
+	ownUser, ownPassword := nodelist.OwnLogin(address)
+	if ownPassword || password.current() == "" {
+		return nil
+	}
+	if ownUser {
+		user = ""
+	}
+	return pool.WithCredentials(func(context.Context) (string, string, error) { return user, password.current(), nil })
+}
+
 func (c *connection) addresses() ([]string, error) {
 	list := c.setting("nodes", strings.Join(c.nodes, "\n"), "REDLOCK_NODES")
+	parse, source := nodelist.Parse, ""
 	if c.changed("nodes-file") {
 		var err error
 		if list, err = readFile("--nodes-file", c.nodesFile); err != nil {
 			return nil, err
 		}
+		parse, source = nodelist.ParseFile, "--nodes-file: "
 	}
-	addresses, err := nodelist.Parse(list)
-	if err == nil && len(addresses) == 0 {
-		err = errNoNodes
+	addresses, err := parse(list)
+	if err != nil {
+		return nil, fmt.Errorf("%s%w", source, err)
 	}
-	return addresses, err
+	if len(addresses) == 0 {
+		return nil, errNoNodes
+	}
+	return addresses, nil
 }
 
-func (c *connection) login() (user, password string, err error) {
-	user, password = c.setting("user", c.user, "REDLOCK_USER"), os.Getenv("REDLOCK_PASSWORD")
+func (c *connection) login() (user string, secret *password, err error) {
+	user, secret = c.setting("user", c.user, "REDLOCK_USER"), &password{last: os.Getenv("REDLOCK_PASSWORD")}
 	if c.changed("password-file") {
-		if password, err = readFile("--password-file", c.passwordFile); err != nil {
-			return "", "", err
-		}
-		if strings.ContainsAny(password, "\r\n") {
-			return "", "", errors.New("--password-file: the file has several lines; it must hold only the password")
+		if secret, err = passwordFromFile(c.passwordFile); err != nil {
+			return "", nil, err
 		}
 	}
-	if user != "" && password == "" {
-		return "", "", errors.New("a user needs a password, from REDLOCK_PASSWORD or --password-file")
+	if user != "" && secret.current() == "" {
+		return "", nil, errors.New("a user needs a password, from REDLOCK_PASSWORD or --password-file")
 	}
-	return user, password, nil
+	return user, secret, nil
 }
 
 // tlsConfig returns nil if each address's scheme is to decide.

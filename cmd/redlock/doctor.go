@@ -151,6 +151,10 @@ func printHealth(screen *display.Screen, health redlock.Health) {
 		if trouble(node) != "" {
 			screen.Linef(display.Plain, "%s: %s", node.Address, trouble(node))
 		}
+		if node.SharesServerWith != "" {
+			screen.Linef(display.Warning, "%s: it is on the same master as %s, so one failure costs both; move one of the slots to another master",
+				node.Address, node.SharesServerWith)
+		}
 		if node.ClockOffset.Abs() > notableOffset+node.RoundTrip {
 			screen.Linef(display.Warning, "%s: its clock is %s off this host's; correct it gradually, since a step forward expires locks early",
 				node.Address, display.Duration(node.ClockOffset.Abs()))

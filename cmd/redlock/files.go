@@ -11,17 +11,17 @@ import (
 
 const maxFileBytes = 1 << 20
 
-// readFile returns a text file without its byte order mark and outer white space.
+// readFile returns a text file without its byte order mark.
 // It leaves the path out of errors: that may be the secret, given by mistake.
 func readFile(flag, path string) (string, error) {
 	content, err := readStart(path, maxFileBytes+1)
-	text := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+	text := strings.TrimPrefix(string(content), "\uFEFF")
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", flag, cmp.Or(errors.Unwrap(err), err))
 	case len(content) > maxFileBytes:
 		return "", fmt.Errorf("%s: the file is longer than %d bytes", flag, maxFileBytes)
-	case text == "":
+	case strings.TrimSpace(text) == "":
 		return "", fmt.Errorf("%s: the file is empty", flag)
 	case strings.ContainsRune(text, 0):
 		return "", fmt.Errorf("%s: the file is UTF-16 or binary; save it as UTF-8", flag)

@@ -61,6 +61,8 @@ type nodeDocument struct {
 	ClockOffset *float64  `json:"clock_offset_ms"`
 	Reason      string    `json:"reason,omitzero"`
 	VotesAt     time.Time `json:"votes_at,omitzero"`
+
+	SharesServerWith string `json:"shares_server_with,omitzero"`
 }
 
 type benchDocument struct {
@@ -124,7 +126,7 @@ func newListDocument(list redlock.OtherList) listDocument {
 func newNodeDocument(node redlock.NodeHealth) nodeDocument {
 	document := nodeDocument{
 		Address: node.Address, Votes: node.Votes, MayEvict: node.MayEvict, Restoring: node.Restoring,
-		Role: node.Role, Version: node.Version, VotesAt: node.VotesAt.UTC(),
+		Role: node.Role, Version: node.Version, VotesAt: node.VotesAt.UTC(), SharesServerWith: node.SharesServerWith,
 	}
 	if node.RoundTrip > 0 {
 		document.RoundTrip, document.ClockOffset = new(display.Milliseconds(node.RoundTrip)), new(display.Milliseconds(node.ClockOffset))

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,9 @@ import (
 
 func main() {
 	supervisor.Init()
-	cmd, err := newRoot().ExecuteC()
+	root := newRoot()
+	root.SetArgs(withDash(os.Args[1:]))
+	cmd, err := root.ExecuteC()
 	supervisor.Exit(report(cmd, err))
 }
 

@@ -45,10 +45,11 @@ type runRequest struct {
 func newRun(nodes *connection) *cobra.Command {
 	r := &runRequest{ttl: redlock.DefaultTTL}
 	cmd := &cobra.Command{
-		Use:   "run [flags] NAME... {-- COMMAND [ARG...] | -c STRING}",
+		Use:   "run [flags] {NAME COMMAND [ARG...] | NAME... -- COMMAND [ARG...] | NAME... -c STRING}",
 		Short: "Run a command while holding a lock",
 		Long: `Run a command while holding a lock, and renew the lock until the command ends.
-Several names are locked all at once, or not at all.
+Every word before -- is a name or a flag, so put -- before a command that has one
+of its own. Several names are locked all at once, or not at all.
 
 If the lock cannot be kept, the command's whole process group gets TERM and then
 KILL before anyone else can take it. Under an exclusive lock, REDLOCK_FENCE holds
@@ -65,7 +66,7 @@ Exit status:
   64   wrong usage                   78   this host's clock, or --tick, is off
   69   no quorum                     126  the command cannot be executed
   71   a system failure              127  the command was not found`,
-		Example: `  redlock run deploy -- ./deploy.sh production
+		Example: `  redlock run deploy ./deploy.sh production
   redlock run -n backup -c 'pg_dump shop | gzip >shop.sql.gz'
   redlock run -w 1m account/1 account/2 -- ./transfer 1 2
   redlock run --permits 3 encoders -- ffmpeg -i in.mov out.mp4
@@ -153,9 +154,9 @@ func (r *runRequest) complete(flags *pflag.FlagSet, args []string) error {
 	case len(r.names) == 0:
 		return usagef("name the lock, as in: redlock run NAME -- COMMAND")
 	case !hasArgs && !flags.Changed("command"):
-		return usagef(missingDash)
+		return usagef("give a command, as in: redlock run NAME COMMAND")
 	case flags.ArgsLenAtDash() < 0 && len(args) > 1 && isProgram(args[1]):
-		// As in "run NAME psql -c QUERY", which would give the query to the shell.
+		// As in "run -c STRING NAME psql", which has either two commands or two names.
 		return usagef("%s; if %q is a lock's name, end the line with --", missingDash, args[1])
 	case hasArgs && flags.Changed("command"):
 		return usagef("give either -c STRING or -- COMMAND, not both")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/goredlock/go-redlock/integration/servers"
 )
@@ -46,6 +47,7 @@ func TestUnusableFilesAreRefusedWithTheCause(t *testing.T) {
 	for _, c := range []struct{ flag, text, cause string }{
 		{"--nodes-file", " \n", "empty"},
 		{"--nodes-file", "\xff\xfea\x00:\x001\x00", "save it as UTF-8"},
+		{"--nodes-file", "\nRedis lock nodes\na:1\n", "line 2 "},
 		{"--password-file", "user\npassword\n", "several lines"},
 		{"--password-file", strings.Repeat("x", 2<<20), "longer than"},
 	} {
@@ -119,4 +121,50 @@ func TestALockOutlivesTheEvictionOfItsKeyUnlessThatIsWaived(t *testing.T) {
 		u.write("done", "")
 		holder.wait()
 	}
+}
+
+func TestAPasswordFileIsReadAgainAtEachDial(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, servers.NewFleet(t, 1, servers.WithUser("app", "old", "~*", "&*", "+@all")))
+	lease := u.hold("x")
+	u.write("password", "old")
+	waiter := u.start("run", "--user", "app", "--password-file", "password", "x", "true")
+	u.awaitWaiter("x")
+	u.write("password", "new")
+	u.onEach(u.fleet, "ACL", "SETUSER", "app", "resetpass", ">new")
+	u.onEach(u.fleet, "CLIENT", "KILL", "USER", "app")
+	require.NoError(t, lease.Unlock(t.Context()))
+	assert.Zero(t, waiter.wait().status)
+	assert.Zero(t, u.script("echo new | redlock run --user app --password-file /dev/stdin x true").status, "a pipe is read once")
+}
+
+func TestPastedAddressesWorkAndKeepTheirOwnPassword(t *testing.T) {
+	u := newUser(t, servers.NewFleet(t, 1, servers.WithPassword("p+w/=")))
+	address := u.fleet[0].Addr()
+	for _, pasted := range []string{
+		address + ",password=p+w/=,ssl=False,abortConnect=False",
+		"redis://" + address + "?protocol=3&password=p+w/=",
+		"redis-cli -h " + strings.Replace(address, ":", " -p ", 1) + " -a 'p+w/='",
+	} {
+		u.with("REDLOCK_NODES="+pasted, "REDLOCK_PASSWORD=wrong").succeed("run", "x", "true")
+	}
+}
+
+func TestTheTLSAndPasswordFlagsReachAClusterAndDoctorWarnsOfASharedMaster(t *testing.T) {
+	t.Parallel()
+	authority := servers.NewAuthority(t)
+	cluster := servers.NewCluster(t, servers.WithTLS(authority), servers.WithPassword("secret"))
+	u := newUser(t, cluster.Masters).with("REDLOCK_NODES=redis+cluster://" + cluster.Addrs()[0])
+	u.write("ca", string(authority.RootPEM))
+	u.write("password", "secret")
+	flags := []string{"--tls-ca", "ca", "--password-file", "password"}
+	u.succeed(append(flags, "run", "x", "true")...)
+	assert.NotContains(t, u.succeed(append(flags, "doctor")...), "same master")
+
+	id, err := cluster.Masters[1].Do("CLUSTER", "MYID")
+	require.NoError(t, err)
+	u.onEach(cluster.Masters[:1], "FLUSHALL")
+	u.onEach(servers.Fleet{cluster.Masters[1], cluster.Masters[0], cluster.Masters[2]}, "CLUSTER", "SETSLOT", 700, "NODE", id)
+	u.await("the warning", func() bool { return strings.Contains(u.run(append(flags, "doctor")...).stdout, "same master") })
+	assert.Contains(t, u.run(append(flags, "doctor", "--json")...).stdout, "shares_server_with")
 }

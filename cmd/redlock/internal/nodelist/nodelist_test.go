@@ -22,6 +22,7 @@ var untidyLists = []string{
 	"# production, since May\na:1 # rack 4\n#d:4\nb:2\nc:3",
 	"// production\na:1 // rack 4\nb:2 c:3",
 	"REDIS://a:1,Redis://B:2/,valkey://c:3/0",
+	"a:1,password=p;w=,ssl=True, b:2,ssl=True\nredis-cli -h c -p 3 -a 'p, w' # rack 4",
 }
 
 func TestUntidyListsNameTheSameNodes(t *testing.T) {
@@ -54,40 +55,54 @@ func TestAmbiguousListsAreRefusedWithoutBeingQuoted(t *testing.T) {
 	}
 }
 
-func TestLoginFillsInOnlyWhatTheAddressLacks(t *testing.T) {
-	for address, want := range map[string]string{
-		"a:1":                              "redis://app:p%2F%40%20w@a:1",
-		"[::1]:1":                          "redis://app:p%2F%40%20w@[::1]:1",
-		"/run/r.sock":                      "unix://app:p%2F%40%20w@/run/r.sock",
-		"rediss://other@a/2":               "rediss://other:p%2F%40%20w@a/2",
-		"redis://:own@a":                   "redis://:own@a",
-		"redis+sentinel://s?master_name=m": "redis+sentinel://app:p%2F%40%20w@s?master_name=m",
+func TestAFilesTitleIsRefusedByItsLine(t *testing.T) {
+	for text, line := range map[string]string{
+		"Redis lock nodes\na:1\nb:2\nc:3": "line 1 ",
+		"\r\nhost\r\nredis1\r\nredis2":    "line 2 ",
+		"Redis lock nodes\nalpha\nbeta":   "line 1 ",
+		"a:1\nb:2 primary":                "line 2 ",
+		"a:1\n\nTotal 2":                  "line 3: ",
 	} {
-		assert.Equal(t, want, WithLogin(address, "app", "p/@ w"))
-		assert.Equal(t, address, WithLogin(address, "", ""))
+		_, err := ParseFile(text)
+		require.ErrorContains(t, err, line, text)
+	}
+	for _, text := range append(untidyLists, "alpha\nbeta\ngamma", "alpha, beta, gamma", "localhost\nredis2\nc:3") {
+		addresses, err := ParseFile(text)
+		require.NoError(t, err, text)
+		assert.Len(t, addresses, 3, text)
+	}
+}
+
+func TestAnAddressesOwnLoginIsSeenInEveryForm(t *testing.T) {
+	for address, want := range map[string][2]bool{
+		"a:1":                                   {false, false},
+		"/run/r.sock":                           {false, false},
+		"rediss+cluster://other@a":              {true, false},
+		"redis://:own@a":                        {false, true},
+		"redis://u:o@wn@a":                      {true, true},
+		"redis://a?username=u&password=own":     {true, true},
+		"a:1,password=own,ssl=True":             {false, true},
+		"redis-cli -h a --user u -a own":        {true, true},
+		"redis+sentinel://:own@s?master_name=m": {false, true},
+		"redis+sentinel://s?master_name=m&sentinel_password=theirs": {false, false},
+		"redis://watch:theirs@s?master_name=m":                      {false, false},
+	} {
+		user, password := OwnLogin(address)
+		assert.Equal(t, want, [2]bool{user, password}, address)
 	}
 }
 
 func FuzzParse(f *testing.F) {
 	for _, list := range append(untidyLists, "redis://u:p;w@[::1]:1/2", "/run/r.sock", "a 6379") {
-		f.Add(list, "p@ss/word")
+		f.Add(list)
 	}
-	f.Fuzz(func(t *testing.T, list, password string) {
+	f.Fuzz(func(t *testing.T, list string) {
 		addresses, err := Parse(list)
 		if err != nil {
 			return
 		}
-		again, err := Parse(strings.Join(addresses, ","))
+		again, err := Parse(strings.Join(addresses, "\n"))
 		require.NoError(t, err)
 		require.Equal(t, addresses, again, "a clean list reads as itself")
-		for _, address := range addresses {
-			plain, err := pool.Open(address)
-			if err != nil || len(password) > 1000 {
-				continue
-			}
-			withLogin, err := pool.Open(WithLogin(address, "", password))
-			require.NoError(t, err)
-			require.Equal(t, plain.String(), withLogin.String(), "a password never changes the node")
-		}
 	})
 }
