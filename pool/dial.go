@@ -29,7 +29,7 @@ func (t settings) withTLSOf(target target) (settings, error) {
 			return t, errors.New("the address skips the check of certificates, yet authorities are given; remove the one or the other")
 		}
 		*config = (*config).Clone()
-		(*config).InsecureSkipVerify = true
+		(*config).InsecureSkipVerify = true //nolint:gosec // The address asks for it.
 	}
 	if target.skipVerify && t.tls == nil && t.sentinelTLS == nil {
 		return t, errors.New("skip_verify needs TLS; write rediss://, or remove it")

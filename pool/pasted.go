@@ -70,7 +70,7 @@ func parseCommandLine(line string) (*url.URL, parameters, error) {
 }
 
 func commandLineFlags(line string) (map[string]string, error) {
-	const useURL = "write a URL, as in rediss://user:password@host:6379"
+	const useURL = "write a URL, as in rediss://:PASSWORD@host:6379"
 	flags, awaited := map[string]string{}, ""
 	for rest := line[strings.Index(line, "-cli")+len("-cli"):]; rest != ""; {
 		match := shellWord.FindStringSubmatch(rest)

@@ -150,12 +150,17 @@ func TestFromRedigoDoesNotPileUpDialsToASilentNode(t *testing.T) {
 
 func TestAClientClosesAtOnceWhileARedigoDialIgnoresItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, err := redlock.New([]*pool.Pool{pool.FromRedigo("cache", &redis.Pool{DialContext: func(context.Context) (redis.Conn, error) {
+		silent := pool.FromRedigo("c", &redis.Pool{DialContext: func(context.Context) (redis.Conn, error) {
 			<-t.Context().Done()
 			return nil, io.EOF
-		}})})
+		}})
+		pools := []*pool.Pool{open(t, "a", embedded.New(clock.Real{}).Dial), open(t, "b", embedded.New(clock.Real{}).Dial), silent}
+		client, err := redlock.New(pools, redlock.UnsafeNoGuard())
 		require.NoError(t, err)
-		time.Sleep(time.Second)
+		time.Sleep(4 * time.Second)
+		lease, err := client.Mutex("job").Lock(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, lease.Unlock(t.Context()))
 		began := time.Now()
 		require.NoError(t, client.Close())
 		assert.Zero(t, time.Since(began))
