@@ -1,6 +1,6 @@
-MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod */go.mod))
+MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod */go.mod integration/*/go.mod))
 # What users build; the other modules start servers, and need a Unix-like host.
-SHIPPED := $(filter . redlockotel,$(MODULES))
+SHIPPED := $(filter . redlock%,$(MODULES))
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 TESTFLAGS ?=
@@ -25,7 +25,7 @@ test: ## Test every module, on redis-server or Docker (TESTFLAGS=-v lists the te
 
 integration-test: ## Run the integration suite on Docker containers
 	@docker info >/dev/null || { echo "integration-test needs a running Docker engine; 'make test' can use redis-server instead." >&2; exit 1; }
-	cd integration && REDLOCK_BACKEND=docker $(GO_TEST)
+	@$(call in_each,$(filter integration%,$(MODULES)),REDLOCK_BACKEND=docker $(GO_TEST))
 
 bench: ## Measure latency and throughput beside other libraries (flags go in ARGS)
 	@scripts/ensure-redis.sh

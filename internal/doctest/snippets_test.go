@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// fragmentFile is all that a fragment may take for granted. It takes one more import, and the fragment.
+// fragmentFile is all that a fragment may take for granted. It takes more imports, and the fragment.
 const fragmentFile = `package fragment
 
 import (
@@ -54,6 +54,13 @@ func fragment() error {
 }
 `
 
+// adapters has the import, if any, that a fragment gets beside each adapter.
+var adapters = map[string]string{
+	"redlockotel":    "",
+	"redlockgocron":  `"github.com/go-co-op/gocron/v2"`,
+	"redlockgoredis": `"github.com/redis/go-redis/v9"`,
+}
+
 var packageClause = regexp.MustCompile(`(?m)^package \w+`)
 
 func TestGoBlocksCompile(t *testing.T) {
@@ -84,13 +91,18 @@ func TestBrokenBlocksFailAtTheirLine(t *testing.T) {
 // compile builds a snippet from outside the module that it needs, so internal packages are closed to it.
 func compile(t *testing.T, p page, s snippet) (output string, err error) {
 	t.Helper()
-	module, otelImport := root, ""
-	if strings.Contains(s.code, "redlockotel.") {
-		module, otelImport = filepath.Join(root, "redlockotel"), `"github.com/goredlock/go-redlock/redlockotel"`
+	module, imports := root, ""
+	for adapter, adapted := range adapters {
+		if strings.Contains(s.code, adapter+".") {
+			module, imports = filepath.Join(root, adapter), `"github.com/goredlock/go-redlock/`+adapter+`";`+adapted
+		}
 	}
 	source := fmt.Sprintf("//line %s:%d\n%s", filepath.Base(p.path), s.line, s.code)
 	if !packageClause.MatchString(s.code) {
-		source = fmt.Sprintf(fragmentFile, otelImport, source)
+		source = fmt.Sprintf(fragmentFile, imports, source)
+		if strings.Contains(imports, "go-redis") { // Both packages are named redis.
+			source = strings.NewReplacer(`"github.com/gomodule/redigo/redis"`, "", "redigoPool *redis.Pool", "rdb redis.UniversalClient").Replace(source)
+		}
 	}
 	file := filepath.Join(t.TempDir(), "snippet.go")
 	require.NoError(t, os.WriteFile(file, []byte(source), 0o600))

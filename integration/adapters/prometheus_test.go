@@ -1,4 +1,4 @@
-package redlockotel_test
+package adapters_test
 
 import (
 	"context"
