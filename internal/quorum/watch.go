@@ -84,11 +84,12 @@ func (n *node) look(w *watch, now moment, active bool) (next moment) {
 		next = min(next, *last+interval)
 		return isDue
 	}
-	checked, view := moment(n.checked.Load()), g.view.Load()
 	if n.disconnected.Load() != nil {
 		w.address = 0
 		return next
 	}
+	// Loaded any sooner, the view could lack a node that has just connected.
+	checked, view := moment(n.checked.Load()), g.view.Load()
 	if w.check > checked && now > w.check+n.patience() {
 		n.markLate(now)
 	}
