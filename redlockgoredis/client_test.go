@@ -51,7 +51,7 @@ func TestANodeHasTheNameThatItsURLGivesIt(t *testing.T) {
 
 func TestAClientThatCannotBeBorrowedFromIsRefusedWithTheRemedy(t *testing.T) {
 	failover := &redis.FailoverOptions{MasterName: "m", SentinelAddrs: []string{"a:1"}, Dialer: unplugged}
-	hook := func(o *redis.Options) *redis.Client { return redis.NewClient(o) }
+	hook := func(o *redis.Options) *redis.Client { return server(*o) }
 	for _, c := range []struct {
 		rdb  redis.UniversalClient
 		says string
