@@ -120,7 +120,7 @@ func TestAHostThatStartsAsTheLeaderResignsRepeatsNoTick(t *testing.T) {
 		kit := redlocktest.New(t)
 		leader := elector(t, kit)
 		require.NoError(t, leader.IsLeader(t.Context()))
-		go leader.Close() //nolint:errcheck // The clean-up checks it.
+		go leader.Close()
 		time.Sleep(2 * time.Second)
 		require.ErrorIs(t, elector(t, kit).IsLeader(t.Context()), redlockgocron.ErrNotLeader)
 	})
