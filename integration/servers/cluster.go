@@ -3,9 +3,11 @@ package servers
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gomodule/redigo/redis"
@@ -109,6 +111,11 @@ func (c *Cluster) URLAs(user, password string) string {
 
 // Close closes every member.
 func (c *Cluster) Close() error { return c.Members().Close() }
+
+// BusAddr is where a member of a [Cluster] listens to the others.
+func (s *Server) BusAddr() string {
+	return net.JoinHostPort(s.host(), strconv.Itoa(s.port.number+busOffset))
+}
 
 func (s *Server) checkClusterUp() error {
 	info, err := redis.String(s.Do("CLUSTER", "INFO"))
