@@ -28,7 +28,7 @@ func TestTheCommandWorksOverTLSWithAPassword(t *testing.T) {
 
 	run := func(status int, args ...string) string {
 		t.Helper()
-		common := []string{"--tls-ca", "ca.pem", "--guard-time", redlock.MinGuardTime.String()}
+		common := []string{"--tls-ca", "ca.pem", "--guard-time", outlasting.String()}
 		cmd := exec.CommandContext(patiently(t), filepath.Join(dir, "redlock"), append(common, args...)...)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "REDLOCK_NODES=" + cluster.URL()}
 		output, _ := cmd.CombinedOutput()
@@ -45,7 +45,7 @@ func TestTheCommandWorksOverTLSWithAPassword(t *testing.T) {
 
 	nodes, err := pool.Open(cluster.URL(), pool.WithTLS(authority.MutualConfig()))
 	require.NoError(t, err)
-	client, err := redlock.New([]*pool.Pool{nodes}, redlock.WithGuardTime(redlock.MinGuardTime))
+	client, err := redlock.New([]*pool.Pool{nodes}, timing...)
 	require.NoError(t, err)
 	defer client.Close()
 	lease := lock(t, client.Mutex("backup", redlock.WithTTL(time.Hour), redlock.WithLabel("nightly")))

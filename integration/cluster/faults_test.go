@@ -31,7 +31,7 @@ type trial struct {
 func newTrial(t *testing.T, options ...servers.Option) *trial {
 	cluster := servers.NewCluster(t, append(options, servers.WithArgs("--cluster-require-full-coverage", *fullCoverage))...)
 	tr := &trial{T: t, cluster: cluster, master: cluster.Masters[0], replica: cluster.Replicas[0]}
-	tr.holder = ready(t, cluster.URL(), "", contestOptions...)
+	tr.holder = ready(t, cluster.URL(), "")
 	tr.held = lock(t, tr.holder.Mutex(heldName))
 	// One worker was told only of the master that suffers.
 	for _, url := range []string{cluster.URL(), seededBy(tr.master), seededBy(cluster.Replicas[1])} {
@@ -117,7 +117,7 @@ func TestLocksHoldWhenAMasterIsCutOffFromAllButItsClients(t *testing.T) {
 	tr.awaitRecovery(tr.replica)
 
 	// Even a newcomer that knows only the old master does not take its word.
-	newcomer := ready(t, seededBy(tr.master), "", contestOptions...)
+	newcomer := ready(t, seededBy(tr.master), "")
 	requireTaken(t, newcomer.Mutex(heldName))
 	lock(t, newcomer.Mutex("late"))
 	eventually(t, func(t require.TestingT) { require.EqualValues(t, 1, do(t, tr.replica, "EXISTS", tags[0]+"late")) })

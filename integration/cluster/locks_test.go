@@ -49,9 +49,8 @@ func TestAClusterThatEvictsServesEveryFeatureAndAdmitsNoRival(t *testing.T) {
 	cluster := servers.NewCluster(t, steady, servers.WithArgs("--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru"))
 	keepsEveryPromise(t, cluster.URL(), "")
 
-	options := []redlock.Option{redlock.WithGuardTime(outlasting), redlock.WithTTL(outlasting), redlock.WithoutRenewal()}
-	holder, rival := ready(t, cluster.URL(), "", options...), ready(t, cluster.URL(), "", options...)
-	lease := lock(t, holder.Mutex("job"))
+	holder, rival := ready(t, cluster.URL(), ""), ready(t, cluster.URL(), "")
+	lease := lock(t, holder.Mutex("job", redlock.WithoutRenewal()))
 	for i, master := range cluster.Masters {
 		do(t, master, "CONFIG", "SET", "maxmemory", 1)
 		eventually(t, func(t require.TestingT) { require.Zero(t, do(t, master, "EXISTS", tags[i]+"job")) })

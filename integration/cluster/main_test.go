@@ -22,6 +22,8 @@ import (
 const (
 	patience = time.Minute
 	poll     = 20 * time.Millisecond
+	// outlasting is the TTL and the guard time. It is longer than an election, during which nobody can renew.
+	outlasting = 6 * time.Second
 )
 
 var (
@@ -29,6 +31,8 @@ var (
 	healthy *servers.Cluster
 	// steady keeps a loaded machine from causing a fail-over.
 	steady = servers.WithArgs("--cluster-node-timeout", "60000")
+
+	timing = []redlock.Option{redlock.WithTTL(outlasting), redlock.WithGuardTime(outlasting)}
 
 	// slots are the library's, and tags lead to them. Each starts on the master of the same index.
 	slots = []int{700, 7994, 15503}
@@ -78,8 +82,7 @@ func seededBy(seeds ...*servers.Server) string {
 
 func open(t *testing.T, url, prefix string, options ...redlock.Option) *redlock.Client {
 	t.Helper()
-	defaults := []redlock.Option{redlock.WithPrefix(prefix), redlock.WithGuardTime(redlock.MinGuardTime)}
-	client, err := redlock.Open([]string{url}, slices.Concat(defaults, options)...)
+	client, err := redlock.Open([]string{url}, slices.Concat(timing, options, []redlock.Option{redlock.WithPrefix(prefix)})...)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client

@@ -24,17 +24,13 @@ import (
 const (
 	// workerVariable turns the test binary into a worker. It holds the cluster's URL.
 	workerVariable = "REDLOCK_TEST_CLUSTER_WORKER"
-	// outlasting is the TTL and the guard time. It is longer than an election, during which nobody can renew.
-	outlasting = 6 * time.Second
 	// heldName is the lock that the test holds throughout, and that the workers want too.
 	heldName = "held/0"
 )
 
-var contestOptions = []redlock.Option{redlock.WithTTL(outlasting), redlock.WithGuardTime(outlasting)}
-
 // contend prints its turns until its input ends.
 func contend(url string) error {
-	client, err := redlock.Open([]string{url}, contestOptions...)
+	client, err := redlock.Open([]string{url}, timing...)
 	if err != nil {
 		return err
 	}
