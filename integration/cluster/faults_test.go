@@ -79,7 +79,7 @@ func (tr *trial) judge() {
 		record = append(record, w.record...)
 	}
 	verdict := record.Judge()
-	tr.Logf("%+v; longest pause %v", verdict, longestPauseOfAnyLock(record, tr.began, ended))
+	tr.Logf("%+v; longest pauses: %v", verdict, longestPauses(record, tr.began, ended))
 	assert.Zero(tr, verdict.Overlaps, "overlaps")
 	assert.Zero(tr, verdict.StaleTokens, "stale tokens")
 	assert.Zero(tr, verdict.Repeats, "repeats")
@@ -88,11 +88,12 @@ func (tr *trial) judge() {
 	unlock(tr.T, tr.held)
 }
 
-func longestPauseOfAnyLock(record contest.Record, from, to time.Time) (longest time.Duration) {
-	for _, roles := range [][]string{{"mutex"}, {"fence"}, {"hand-over"}, {"reader", "writer"}, {"permit"}} {
-		longest = max(longest, record.Of(roles...).LongestPause(from, to))
+func longestPauses(record contest.Record, from, to time.Time) map[string]time.Duration {
+	pauses := map[string]time.Duration{}
+	for _, roles := range [][]string{{"mutex"}, {"fence"}, {"hand-over"}, {"writer", "reader"}, {"permit"}} {
+		pauses[roles[0]] = record.Of(roles...).LongestPause(from, to).Round(time.Millisecond)
 	}
-	return longest
+	return pauses
 }
 
 func TestLocksHoldWhenAMasterIsKilled(t *testing.T) {
