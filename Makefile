@@ -25,7 +25,7 @@ test: ## Test every module, on redis-server or Docker (TESTFLAGS=-v lists the te
 
 integration-test: ## Run the integration suite on Docker containers
 	@docker info >/dev/null || { echo "integration-test needs a running Docker engine; 'make test' can use redis-server instead." >&2; exit 1; }
-	@$(call in_each,$(filter integration%,$(MODULES)),REDLOCK_BACKEND=docker $(GO_TEST))
+	@$(call in_each,$(filter integration%,$(MODULES)),REDLOCK_BACKEND=docker $(GO_TEST) -p 1)
 
 bench: ## Measure latency and throughput beside other libraries (flags go in ARGS)
 	@scripts/ensure-redis.sh
