@@ -12,12 +12,6 @@ import (
 	"github.com/goredlock/go-redlock/redlock"
 )
 
-// minimalRules are all that a client with the prefix "locks:" needs, on database 0.
-const minimalRules = "~locks:* resetchannels &locks:* " +
-	"+info +ping +scan +eval +evalsha +time +subscribe +publish " +
-	"+set +get +mget +getrange +del +exists +type +pttl +pexpire +hget +hset +hgetall " +
-	"+zadd +zrem +zcard +zscore +zcount +zrevrange +zrangebyscore +zrangebylex +zremrangebyscore +zremrangebylex"
-
 // evictingRules are needed as well on a node that may evict.
 const evictingRules = "+hdel +hmget +hrandfield +hscan"
 
@@ -32,11 +26,11 @@ func aclSite(t *testing.T, rules string, options ...servers.Option) (s *site, ur
 }
 
 func TestTheMinimalACLServesEveryFeatureAndHasNoRuleToSpare(t *testing.T) {
-	testMinimalACL(t, minimalRules, minimalRules)
+	testMinimalACL(t, servers.MinimalRules, servers.MinimalRules)
 }
 
 func TestTheMinimalACLForEvictingNodesServesEveryFeatureAndAddsNoRuleToSpare(t *testing.T) {
-	testMinimalACL(t, minimalRules+" "+evictingRules, evictingRules, evicting())
+	testMinimalACL(t, servers.MinimalRules+" "+evictingRules, evictingRules, evicting())
 }
 
 // testMinimalACL checks that the rules deny the client nothing, and that it uses each of the needed ones.

@@ -24,6 +24,9 @@ func TestAnySeedLeadsToTheSameLocks(t *testing.T) {
 			client := ready(t, url, prefix)
 			requireTaken(t, client.Mutex("job"))
 			unlock(t, lock(t, client.Mutex(name)))
+			health, err := client.Health(patiently(t))
+			require.NoError(t, err)
+			require.Empty(t, health.OtherLists)
 		})
 	}
 }

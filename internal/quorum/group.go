@@ -62,7 +62,11 @@ func New(endpoints []*transport.Endpoint, config Config) *Group {
 		addresses[i] = endpoint.String()
 		g.nodes = append(g.nodes, newNode(g, i, endpoint))
 	}
-	g.view.Store(trust.NewView(config.Policy, addresses))
+	view := trust.NewView(config.Policy, addresses)
+	if len(g.nodes) == transport.ClusterNodes && g.nodes[0].link.Tag() != "" {
+		view.List = trust.ListID([]string{"cluster"}) // One cluster is one list, whichever servers the URL names.
+	}
+	g.view.Store(view)
 	return g
 }
 

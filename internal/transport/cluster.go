@@ -18,10 +18,13 @@ import (
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
+// ClusterNodes is how many nodes a cluster serves as.
+const ClusterNodes = 3
+
 // A cluster is several independent masters already, so it serves as three nodes: one
 // hash slot in each third of the range. They are spaced unevenly, since a new master
 // takes the same part of each third.
-var clusterSlots = [...]struct {
+var clusterSlots = [ClusterNodes]struct {
 	number int64
 	tag    string
 }{{700, "{cc}"}, {7994, "{ws}"}, {15503, "{gu}"}}

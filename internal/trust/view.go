@@ -52,12 +52,17 @@ type View struct {
 
 // NewView returns the view of a client that has read none of these nodes.
 func NewView(policy Policy, addresses []string) *View {
-	digest := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(addresses)), "\n")))
 	majority := vote.Majority(len(addresses))
 	return &View{
-		Majority: majority, Voters: majority, List: hex.EncodeToString(digest[:12]), Nodes: make([]*Node, len(addresses)),
+		Majority: majority, Voters: majority, List: ListID(addresses), Nodes: make([]*Node, len(addresses)),
 		Founded: policy.NoGuard, policy: policy, addresses: addresses,
 	}
+}
+
+// ListID returns the name of a list of nodes in their records.
+func ListID(names []string) string {
+	digest := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(names)), "\n")))
+	return hex.EncodeToString(digest[:12])
 }
 
 // With returns the view after a node was read on the connection that its votes come by.
