@@ -6,7 +6,7 @@ replace github.com/goredlock/go-redlock => ../
 
 require (
 	github.com/go-co-op/gocron/v2 v2.2.6
-	github.com/goredlock/go-redlock v0.0.0-20270104174732-3d45bccb2967
+	github.com/goredlock/go-redlock v0.0.0-20270104180805-37777381dd7e
 	github.com/stretchr/testify v1.12.1
 )
 

@@ -5,7 +5,7 @@ go 1.26.0
 replace github.com/goredlock/go-redlock => ../
 
 require (
-	github.com/goredlock/go-redlock v0.0.0-20270104174732-3d45bccb2967
+	github.com/goredlock/go-redlock v0.0.0-20270104180805-37777381dd7e
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel v1.27.0
 	go.opentelemetry.io/otel/metric v1.27.0
