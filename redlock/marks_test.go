@@ -219,3 +219,34 @@ func TestAJobRunAtMostOnceIsNotRetriedAfterAFailureOrACrash(t *testing.T) {
 		})
 	}
 }
+
+func TestACallGivesTheMarkToNodesThatMissedIt(t *testing.T) {
+	withRig(t, func(r *rig) {
+		first, paths := r.routedClient()
+		paths.cut(3, 4)
+		require.True(r, r.runs(first, day))
+		require.Equal(r, majority, r.copies("job~redlock:done"))
+
+		second := r.client()
+		r.stop(0, 1)
+		assert.False(r, r.runs(second, day))
+		assert.Equal(r, []int{2, 3, 4}, r.copies("job~redlock:done"))
+	})
+}
+
+func TestAJobDoesNotStartIfItsLeaseEndsWhileTheMarkIsRead(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		lease := r.lock(c.Mutex("job"))
+		r.freeze(everyNode...)
+		call := r.start(func() error {
+			return errorOf(lease.OncePer(r.Context(), "job", day, func(context.Context) error {
+				r.Error("the job ran")
+				return nil
+			}))
+		})
+		unlock := r.start(func() error { return lease.Unlock(r.Context()) })
+		r.thaw(everyNode...)
+		require.NoError(r, <-unlock)
+		require.ErrorIs(r, <-call, redlock.ErrLost)
+	})
+}

@@ -58,6 +58,7 @@ func TestALockThatWouldWaitForItselfIsInvalid(t *testing.T) {
 			{c.Mutex("a"), c.Mutex("a"), "see WithReentry"},
 			{rw.Reader(), rw.Locker, "another mode"},
 			{rw.Locker, rw.Reader(), "another mode"},
+			{c.Semaphore("a", 5, redlock.WithWeight(2)), c.Semaphore("a", 5, redlock.WithWeight(3), reentry), "another mode"},
 			{rw.Locker, c.MultiMutex([]string{"a", "b"}, reentry), "only some of the names"},
 		} {
 			err := test.outer.Do(r.within(time.Minute), func(ctx context.Context) error { return test.inner.Do(ctx, idle) })
