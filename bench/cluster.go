@@ -21,8 +21,8 @@ func cluster(b *bench) error {
 	newGoRedisCluster := func() *goredis.ClusterClient {
 		return goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: c.Addrs(), PoolSize: poolSize, Protocol: 2, DisableIdentity: true})
 	}
-	byURL := contender{"go-redlock by URL", func([]string) (client, error) { return sequential.open([]string{c.URL()}) }}
-	borrowing := contender{"go-redlock through go-redis", func([]string) (client, error) {
+	byURL := contender{name: "go-redlock by URL", open: func([]string) (client, error) { return sequential.open([]string{c.URL()}) }}
+	borrowing := contender{name: "go-redlock through go-redis", open: func([]string) (client, error) {
 		rdb := newGoRedisCluster()
 		locks, err := redlockgoredis.New(rdb)
 		return use(lockMutex).on(locks), errors.Join(err, rdb.Close())
@@ -31,7 +31,7 @@ func cluster(b *bench) error {
 		rdb := newGoRedisCluster()
 		return syncgoredis.NewPool(rdb), rdb.Close, nil
 	}, redsync.WithTries(1))
-	onOnePool := contender{peer.name, func(nodes []string) (client, error) { return peer.open(nodes[:1]) }}
+	onOnePool := contender{name: peer.name, open: func(nodes []string) (client, error) { return peer.open(nodes[:1]) }}
 
 	b.say("Three masters, each with a replica on the same cores. Our lock is on a quorum of three slots, and redsync's on one.")
 	for _, workers := range b.levels(1, 256) {

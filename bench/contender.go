@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"net"
 	"time"
 
+	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
 )
 
@@ -15,6 +17,18 @@ const ttl = redlock.DefaultTTL
 type contender struct {
 	name string
 	open func(nodes []string) (client, error)
+	// openVia, unless it is nil, reaches each node by way of a proxy and keeps the node's own name.
+	openVia func(nodes, proxies []string) (client, error)
+}
+
+// through returns the contender that reaches its nodes by way of these proxies.
+func (c contender) through(proxies []string) contender {
+	return contender{name: c.name, open: func(nodes []string) (client, error) {
+		if c.openVia != nil {
+			return c.openVia(nodes, proxies)
+		}
+		return c.open(proxies)
+	}}
 }
 
 type client struct {
@@ -50,10 +64,25 @@ var (
 )
 
 func ours(name string, lock use, options ...redlock.Option) contender {
-	return contender{name, func(nodes []string) (client, error) {
+	open := func(nodes []string) (client, error) {
 		c, err := redlock.Open(nodes, options...)
 		return lock.on(c), err
-	}}
+	}
+	// With the proxies' addresses, each client would have a node list of its own.
+	openVia := func(nodes, proxies []string) (_ client, err error) {
+		pools := make([]*pool.Pool, len(nodes))
+		for i, node := range nodes {
+			pools[i], err = pool.Open(node, pool.WithDialer(func(ctx context.Context, network, _ string) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, network, proxies[i])
+			}))
+			if err != nil {
+				return client{}, err
+			}
+		}
+		c, err := redlock.New(pools, options...)
+		return lock.on(c), err
+	}
+	return contender{name: name, open: open, openVia: openVia}
 }
 
 func (u use) on(c *redlock.Client) client {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
-	"github.com/goredlock/go-redlock/integration/proxy"
 	"github.com/goredlock/go-redlock/redlock"
 )
 
@@ -20,10 +19,16 @@ const (
 )
 
 func distance(b *bench) error {
-	nodes, err := distantNodes(b)
+	fleet, err := b.fleet(5)
 	if err != nil {
 		return err
 	}
+	route, err := startLinks(fleet.Addrs(), 2*oneWay)
+	b.atEnd(route.close)
+	if err != nil {
+		return err
+	}
+	nodes := route.addresses()
 	contenders := slices.Concat([]contender{sequential, parallel}, redsyncPlain[:1], redsyncFailFast[:1])
 	cycles := trials(contenders, func(c contender) (sample, error) {
 		return withClients(c, nodes, 1, func(clients []client) (sample, error) {
@@ -43,24 +48,6 @@ func distance(b *bench) error {
 	b.atMost("round trips a cycle, parallel", math.Round(roundTrips(all.named(parallel.name))), 2, count)
 	b.atMost("round trips a Fence", math.Round(roundTrips(all.named(fenceTrial))), 1, count)
 	return nil
-}
-
-func distantNodes(b *bench) ([]string, error) {
-	fleet, err := b.fleet(5)
-	if err != nil {
-		return nil, err
-	}
-	var nodes []string
-	for _, server := range fleet {
-		link, err := proxy.Start(server.Addr())
-		if err != nil {
-			return nil, err
-		}
-		b.atEnd(link.Close)
-		link.SetLatency(oneWay)
-		nodes = append(nodes, link.Addr())
-	}
-	return nodes, nil
 }
 
 func timeFence(b *bench, nodes []string) (sample, error) {

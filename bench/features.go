@@ -23,6 +23,10 @@ var (
 		return c.Semaphore(name, permits, redlock.WithWeight(permits)).Lock(ctx)
 	})
 
+	fenced = ours("mutex with Fence", lockThen(func(ctx context.Context, _ *redlock.Client, lease *redlock.Lease) (held, error) {
+		return lease, errorOf(lease.Fence(ctx))
+	}))
+
 	// halfRateFeatures should each reach half the mutex's rate.
 	halfRateFeatures = []contender{
 		ours("Do", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
@@ -32,9 +36,7 @@ var (
 			return c.RWMutex(name).Reader().Lock(ctx)
 		}),
 		permit,
-		ours("mutex with Fence", lockThen(func(ctx context.Context, _ *redlock.Client, lease *redlock.Lease) (held, error) {
-			return lease, errorOf(lease.Fence(ctx))
-		})),
+		fenced,
 	}
 
 	otherFeatures = []contender{

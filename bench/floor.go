@@ -21,7 +21,7 @@ var compareAndDelete = redis.NewScript(1,
 	`if redis.call("GET", KEYS[1]) == ARGV[1] then return redis.call("DEL", KEYS[1]) end return 0`)
 
 func floor(name string, set func(*session) error) contender {
-	return contender{name, func(nodes []string) (client, error) {
+	return contender{name: name, open: func(nodes []string) (client, error) {
 		pool := &sessions{nodes: nodes[:len(nodes)/2+1]}
 		return client{func(_ context.Context, name string) (held, error) {
 			s, err := pool.get()

@@ -33,6 +33,12 @@ var (
 	// On a contended name, fail-fast's stray copies would block the next holder.
 	redsyncDefault = redsyncOn("default delay", redigoDriver, redsync.WithTries(math.MaxInt))
 	redsyncPolling = redsyncOn("1 ms polling", redigoDriver, redsync.WithTries(math.MaxInt), redsync.WithRetryDelay(time.Millisecond))
+	// redsyncWaiting has fail-fast too, which does not wait for a bad link.
+	redsyncWaiting = []contender{
+		redsyncDefault, redsyncPolling,
+		redsyncOn("rueidis", rueidisDriver(0), redsync.WithTries(math.MaxInt)),
+		redsyncOn("fail-fast", redigoDriver, redsync.WithTries(math.MaxInt), redsync.WithFailFast(true)),
+	}
 )
 
 func onEachDriver(suffix string, options ...redsync.Option) []contender {
@@ -45,7 +51,7 @@ func onEachDriver(suffix string, options ...redsync.Option) []contender {
 
 func redsyncOn(name string, connect driver, options ...redsync.Option) contender {
 	options = append([]redsync.Option{redsync.WithExpiry(ttl)}, options...)
-	return contender{redsyncName + " " + name, func(nodes []string) (client, error) {
+	return contender{name: redsyncName + " " + name, open: func(nodes []string) (client, error) {
 		var (
 			pools  []syncredis.Pool
 			opened closers

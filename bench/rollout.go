@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"time"
 
 	"github.com/goredlock/go-redlock/redlock"
 )
@@ -17,7 +18,7 @@ func rollOut(b *bench) error {
 	all, err := b.alternate("roll-out", trials([]contender{sequential, polling}, func(c contender) (sample, error) {
 		return withClients(redsyncDefault, fleet.Addrs(), each, func(theirs []client) (sample, error) {
 			return withClients(c, fleet.Addrs(), each, func(mine []client) (sample, error) {
-				return takeTurns(slices.Concat(theirs, mine), 4*waitingRounds*b.round), nil
+				return takeTurns(slices.Concat(theirs, mine), 1, 2*time.Millisecond, 4*waitingRounds*b.round), nil
 			})
 		})
 	}))
@@ -32,7 +33,7 @@ func rollOut(b *bench) error {
 		return 2 * float64(min(theirs, total-theirs)) / float64(total)
 	}
 	b.say("Five nodes, four redsync clients and four of ours. Each holds the lock for 2 ms, and asks again at once.")
-	b.results("beside redsync", all, column{"turns/s", count, result.rate}, column{"the lesser side's turns ÷ half", times, lesserShare}, errorsColumn)
+	b.results("beside redsync", all, turnsColumn, column{"the lesser side's turns ÷ half", times, lesserShare}, errorsColumn)
 	b.atLeast("the lesser side's turns ÷ half of all, with WithPolling", lesserShare(all.named(polling.name)), 0.5, times)
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 var (
 	onCache         = ours("go-redlock, node may evict", lockMutex)
-	bsmRedislock    = contender{"bsm/redislock", openRedislock}
-	singleNodePeers = []contender{bsmRedislock, {"rueidislock", openRueidislock}}
+	bsmRedislock    = contender{name: "bsm/redislock", open: openRedislock}
+	singleNodePeers = []contender{bsmRedislock, {name: "rueidislock", open: openRueidislock}}
 )
 
 func single(b *bench) error {

@@ -19,6 +19,8 @@ type sample struct {
 	servers       usage
 	// turns are the steps of each worker, where shares matter.
 	turns []int
+	// changes are the turns that went to another client than the last.
+	changes int
 }
 
 // A result is one contender's rounds. Without any, its figures are NaN.

@@ -21,7 +21,7 @@ func transports(b *bench) error {
 	if err := errors.Join(plainErr, secureErr, groupsErr); err != nil {
 		return err
 	}
-	viaSentinel := contender{"Sentinel", func([]string) (client, error) { return mutex.open(groups) }}
+	viaSentinel := contender{name: "Sentinel", open: func([]string) (client, error) { return mutex.open(groups) }}
 	b.say("The mutex on five nodes. Behind Sentinel each master also feeds a replica, on the same cores.")
 	for _, workers := range b.levels(1, 256) {
 		title := plural(workers, "goroutine")
@@ -37,7 +37,7 @@ func transports(b *bench) error {
 }
 
 func overTLS(config *tls.Config) contender {
-	return contender{"TLS", func(nodes []string) (client, error) {
+	return contender{name: "TLS", open: func(nodes []string) (client, error) {
 		var pools []*pool.Pool
 		for _, node := range nodes {
 			p, err := pool.Open(node, pool.WithTLS(config))
