@@ -82,7 +82,7 @@ func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	for i := range nodes {
 		nodes[i] = c.group.Link(i)
 	}
-	c.queues = queue.New(nodes, c.config.clock, c.config.prefix)
+	c.queues = queue.New(nodes, c.config.clock, c.config.prefix, c.group.RoundTrip)
 	if stepped, ok := c.config.clock.(timing.Stepped); ok {
 		stepped.Follow(follower{c})
 	}

@@ -25,7 +25,7 @@ func (h *hold) putCopies(nodes vote.Set, now clock.Instant) {
 	}
 	group := h.client.group
 	life := h.state.Until().Sub(now) + h.settings.ttl - h.settings.terms.Validity
-	h.touched |= group.Post(nodes&^group.View().Excluded, h.claim.Take(h.value, max(life, h.minHoldLeft(now), time.Millisecond), store.First))
+	h.grant.Touched |= group.Post(nodes&^group.View().Excluded, h.claim.Take(h.grant.Value, max(life, h.minHoldLeft(now), time.Millisecond), store.First))
 }
 
 // nodeForgot tells every hold of a node that may have lost its data.

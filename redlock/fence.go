@@ -75,7 +75,7 @@ func (l *Lease) propose(ctx context.Context) (proposal, highest int64, err error
 	var last *confirmation
 	err = l.confirm(ctx, func(terms quorum.Terms) *confirmation {
 		proposal = c.tokens.next(terms.Start)
-		terms.Question = h.claim.Fence(c.config.prefix, h.value, proposal)
+		terms.Question = h.claim.Fence(c.config.prefix, h.grant.Value, proposal)
 		last = (&confirmation{hold: h, ctx: ctx}).begin(terms)
 		return last
 	})

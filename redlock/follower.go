@@ -24,7 +24,7 @@ func (f follower) PrepareLeap(d time.Duration) {
 		} else if h.settings.maxHold > 0 {
 			life = min(life, h.settings.ttl+h.settings.maxHold-terms.Start.Sub(h.state.Since()))
 		}
-		terms.Question = h.claim.Renew(h.value, life)
+		terms.Question = h.claim.Renew(h.grant.Value, life)
 		c := &confirmation{hold: h, ctx: h.first.values}
 		c.won = func(s *holding.State, start clock.Instant, yes vote.Set) { won(s, start.Add(d), yes) }
 		c.begin(terms).round.Wait(context.Background())

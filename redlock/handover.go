@@ -36,7 +36,7 @@ func (l *Lease) Detach(ctx context.Context) (string, error) {
 	h.client.holds.remove(h)
 	h.observeHold(now)
 	return store.HandOver{
-		Prefix: h.client.config.prefix, Names: h.names, Kind: h.claim.Kind, Value: h.value, TTL: h.settings.ttl,
+		Prefix: h.client.config.prefix, Names: h.names, Kind: h.claim.Kind, Value: h.grant.Value, TTL: h.settings.ttl,
 	}.String(), nil
 }
 
@@ -105,7 +105,7 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 	if round.Outcome == vote.Won {
 		terms.Start, terms.Question = a.client.now(), a.claim.Renew(value, a.settings.keyLife())
 		round = group.Grant(terms, quorum.AllAtOnce).Wait(ctx)
-		if lease := a.beginHold(ctx, round, value, touched); lease != nil {
+		if lease := a.holdIfWon(ctx, round, value, touched); lease != nil {
 			return lease, nil
 		}
 	}

@@ -20,8 +20,11 @@ type Locker struct {
 	err      error // what is wrong with the arguments
 }
 
-// Lock waits for the lock until ctx ends. Waiters are served in order of arrival.
-// It waits out any fault too, unless the set-up has never worked for this client, as
+// Lock waits for the lock until ctx ends. Waiters are served in order of arrival, with
+// two exceptions. For 5 ms after a client wins the lock, its own waiting calls go first. And a
+// waiter that is slow to take its turn may be passed, until it has waited for 0.7 s.
+//
+// Lock waits out any fault, unless the set-up has never worked for this client, as
 // with a mistyped password.
 //
 // The lease outlives ctx, and must be unlocked.

@@ -8,6 +8,7 @@ import (
 	"github.com/goredlock/go-redlock/clock"
 	"github.com/goredlock/go-redlock/internal/holding"
 	"github.com/goredlock/go-redlock/internal/quorum"
+	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
@@ -19,9 +20,9 @@ const releaseGrace = 100 * time.Millisecond
 var errUnconfirmed = errors.New("the release is not confirmed yet")
 
 // Unlock ends the lease's context, then releases the lock, even if ctx has ended.
-// It returns nil if the lock was held to the end and a quorum is clear of it,
-// [ErrLost] if it had been lost, and [ErrNoQuorum] if too few nodes answered;
-// they get the release when they are back, or the lock expires.
+// It returns nil if the lock was held to the end, and a quorum is clear of it or it has
+// gone straight to a waiting call of this client. It returns [ErrLost] if the lock had been lost,
+// and [ErrNoQuorum] if too few nodes answered; they get the release when they are back, or the lock expires.
 //
 // A second Unlock touches nothing, and returns [ErrLost]. After [Client.Close] it
 // releases nothing, and returns [ErrClosed] unless it was lost before. With
@@ -35,7 +36,7 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	if h.leases == 1 && h.minHoldLeft(now) > 0 {
 		h.putCopies(h.state.Offer(h.client.group.Majority()).Copy, now)
 	}
-	err, touched, linger := l.check(), h.touched, h.minHoldLeft(now)
+	err, grant, linger := l.check(), h.grant, h.minHoldLeft(now)
 	if l.ended != nil {
 		h.unlock()
 		return err
@@ -43,24 +44,35 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	if !l.end() || errors.Is(err, ErrClosed) {
 		return err
 	}
-	question := h.claim.Release(h.value, "", h.settings.keyLife())
-	if linger > 0 {
-		question = h.claim.Linger(h.value, linger+time.Millisecond, h.settings.keyLife())
-	}
 	if err != nil {
-		h.client.group.Post(touched, question)
+		h.client.group.Post(grant.Touched, h.releaseAfter(linger))
 		return err
 	}
 	if FromContext(ctx) == l {
 		ctx = context.WithoutCancel(ctx) // We have just ended it ourselves.
 	}
-	round := h.client.group.Release(question, touched, quorum.UntilDecided, now)
+	var round *quorum.Round
+	if !h.pass(grant, now) {
+		round = h.client.group.Release(h.releaseAfter(linger), grant.Touched, quorum.UntilDecided, now)
+		if h.client.queues.Occupied() {
+			h.client.queues.Released(h.lineKey())
+		}
+	}
 	h.client.holds.remove(h)
-	h.observeHold(now)
-	err = h.awaitRelease(ctx, round)
+	if h.observeHold(now); round != nil {
+		err = h.awaitRelease(ctx, round)
+	}
 	h.client.logLoss(ctx, err)
 	h.observe(ctx, EventRelease, now, err)
 	return err
+}
+
+// releaseAfter returns the question that frees the lock, after linger if that is positive.
+func (h *hold) releaseAfter(linger time.Duration) store.Question {
+	if linger > 0 {
+		return h.claim.Linger(h.grant.Value, linger+time.Millisecond, h.settings.keyLife())
+	}
+	return h.claim.Release(h.grant.Value, store.Last, h.settings.keyLife())
 }
 
 // minHoldLeft returns how much longer the lock must stay taken. The hold is locked.

@@ -3,7 +3,6 @@ package redlock
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/goredlock/go-redlock/internal/queue"
@@ -16,34 +15,56 @@ import (
 // wait tries for the lock as a newcomer, then from a place in line.
 func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
 	queues := a.client.queues
-	key := queue.Key{Kind: a.claim.Kind, Names: strings.Join(a.names, store.Marker), TTL: a.settings.ttl, Weight: a.settings.weight}
-	if !queues.HasLine(key) {
+	if !queues.Occupied() || !queues.HasLine(a.lineKey()) {
 		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
 			return lease, err
 		}
 	}
-	waiter := queues.Join(key, a.client.arrivalTime(), a.reason)
+	waiter := queues.Join(a.lineKey(), a.lineSettings(), a.client.arrivalTime(), a.reason)
 	a.ticket, a.queued = waiter.Ticket, 0
-	defer func() {
-		// After an exclusive win there is no turn to pass on.
-		a.dequeue(lease != nil && a.claim.Kind == store.Exclusive)
-		waiter.Leave(lease != nil)
-	}()
+	defer func() { a.leave(waiter, lease) }()
 	for {
-		var turn bool
-		a.place, turn = waiter.Wait(ctx)
-		if a.reason = waiter.Reason(); !turn {
+		turn := waiter.Wait(ctx)
+		if turn.Passed != nil {
+			if lease = a.accept(ctx, *turn.Passed); lease != nil {
+				return lease, nil
+			}
+		}
+		if a.reason = waiter.Reason(); turn.Over {
 			return nil, a.failed(ctx, a.reason)
+		}
+		if a.place, a.patience = turn.Place, quorum.UntilLate; turn.Overdue {
+			a.patience = quorum.UntilDecided
 		}
 		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
 			return lease, err
 		}
-		if errors.Is(err, ErrTaken) {
-			waiter.Failed(err, a.refusal.wait)
-		} else {
-			a.dequeue(false) // A waiter that cannot win must not hold up those that can.
-			waiter.Failed(err, -1)
-		}
+		waiter.Failed(err, a.standBack(err, turn.Overdue))
+	}
+}
+
+// standBack takes a waiter that cannot win out of the nodes' queues, so that it does not hold up
+// those that can. It keeps its ticket. It returns when to try again, or -1 for at the next poll.
+func (a *acquisition) standBack(err error, overdue bool) time.Duration {
+	const leastPause, pauseJitter = 15 * time.Millisecond, 30 * time.Millisecond
+	switch {
+	case a.inTheWay && !overdue:
+		a.dequeue(false)
+		return leastPause + vote.Jitter(pauseJitter)
+	case errors.Is(err, ErrTaken):
+		return a.refusal.wait
+	}
+	a.dequeue(false)
+	return -1
+}
+
+func (a *acquisition) leave(waiter *queue.Waiter, lease *Lease) {
+	// After an exclusive win there is no turn to pass on.
+	a.dequeue(lease != nil && a.claim.Kind == store.Exclusive)
+	if lease == nil {
+		waiter.Leave()
+	} else {
+		waiter.Won(lease.hold.grant.PassUntil)
 	}
 }
 

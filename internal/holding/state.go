@@ -94,9 +94,10 @@ type State struct {
 	err error
 }
 
-// Begin returns the state after these nodes won a vote that began at start. It may be over already.
-func Begin(terms *Terms, start, now clock.Instant, yes vote.Set) State {
-	s := State{terms: terms, since: start, until: start, confirmed: start}
+// Begin returns the state after these nodes won a vote that began at start. The holder's time counts
+// from since, which is later than start if an earlier holder passed the lock on. It may be over already.
+func Begin(terms *Terms, start, since, now clock.Instant, yes vote.Set) State {
+	s := State{terms: terms, since: since, until: start, confirmed: start}
 	s.Renewed(start, yes)
 	s.phase, s.due = Granted, timing.Earlier(s.due, now.Add(offerAfter))
 	s.Expire(now)
@@ -109,7 +110,7 @@ func (s *State) Phase() Phase { return s.phase }
 // Over reports whether the phase is final.
 func (s *State) Over() bool { return s.phase >= Unlocked }
 
-// Since returns when the vote that granted the lock began.
+// Since returns when the holder's time began.
 func (s *State) Since() clock.Instant { return s.since }
 
 // Until returns when the lease ends unless it is renewed.
@@ -178,7 +179,7 @@ func (s *State) Offer(voters vote.Voters) Action {
 	if s.phase != Granted {
 		return Action{}
 	}
-	s.phase, s.due = Held, s.since.Add(s.interval())
+	s.phase, s.due = Held, s.confirmed.Add(s.interval())
 	return s.copyTo(voters.All())
 }
 

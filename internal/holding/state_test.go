@@ -136,7 +136,7 @@ var stories = map[string]struct {
 func TestWhatAHeldLockDoesNext(t *testing.T) {
 	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {
-			state := Begin(&story.terms, at(0), at(0), nodes(0, 1, 2))
+			state := Begin(&story.terms, at(0), at(0), at(0), nodes(0, 1, 2))
 			for i, step := range story.steps {
 				now := at(step.at)
 				state.Expire(now)
@@ -156,14 +156,14 @@ func TestWhatAHeldLockDoesNext(t *testing.T) {
 
 func TestAGrantThatComesTooLateIsOverAtOnce(t *testing.T) {
 	for terms, end := range map[Terms]time.Duration{renews: 9 * s, {Validity: 9 * s, MaxHold: s}: s} {
-		inTime, late := Begin(&terms, at(0), at(end-1), nodes(0)), Begin(&terms, at(0), at(end), nodes(0))
+		inTime, late := Begin(&terms, at(0), at(0), at(end-1), nodes(0)), Begin(&terms, at(0), at(0), at(end), nodes(0))
 		assert.False(t, inTime.Over())
 		assert.True(t, late.Over())
 	}
 }
 
 func TestTheWallClockAloneEndsALease(t *testing.T) {
-	state := Begin(&manual, at(0), at(0), nodes(0, 1, 2))
+	state := Begin(&manual, at(0), at(0), at(0), nodes(0, 1, 2))
 	state.Offer(five)
 	afterSuspend := clock.Instant{Mono: at(s).Mono, Wall: 8 * s}
 	assert.Equal(t, s, state.NextTick(afterSuspend))
@@ -172,7 +172,7 @@ func TestTheWallClockAloneEndsALease(t *testing.T) {
 }
 
 func TestALossNamesWhyTheLastRenewalFailed(t *testing.T) {
-	state := Begin(&renews, at(0), at(0), nodes(0, 1, 2))
+	state := Begin(&renews, at(0), at(0), at(0), nodes(0, 1, 2))
 	state.NotRenewed(at(9*s), errDown)
 	state.Expire(at(9 * s))
 	assert.EqualError(t, state.Loss(), "its lease ran out; the last try: the nodes are down")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/transport"
 )
@@ -39,17 +40,25 @@ func (q *Queues) subscribe(ctx context.Context, node Node) {
 	}
 }
 
-func (q *Queues) hear(ticket string) {
-	if ticket == "" { // A release may have come just before the subscription.
+func (q *Queues) hear(message string) {
+	if message == "" { // A release may have come just before the subscription.
 		q.WakeAll()
 		return
 	}
+	ticket, standBy := store.ReadWakeUp(message)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if w := q.tickets[ticket]; w != nil {
+	switch w := q.tickets[ticket]; {
+	case w == nil:
+	case !standBy:
 		w.signal(w.woken)
+	case w.standingBy == nil:
+		w.standingBy = q.clock.AfterFunc(q.patience(), w.pollNow)
 	}
 }
+
+// patience is how long a waiter that has been woken has, to take a lock that is free, before this client's may.
+func (q *Queues) patience() time.Duration { return 3*q.roundTrip() + 2*time.Millisecond }
 
 // stopListeningSoon is called with the mutex held.
 func (q *Queues) stopListeningSoon() {

@@ -44,7 +44,7 @@ func (n *fakeNode) Subscribe(ctx context.Context, _ string, message func(string)
 func withQueues(t *testing.T, test func(*testing.T, *Queues, *fakeNode)) {
 	synctest.Test(t, func(t *testing.T) {
 		node := &fakeNode{messages: make(chan string)}
-		q := New([]Node{node}, clock.Real{}, "")
+		q := New([]Node{node}, clock.Real{}, "", func() time.Duration { return time.Millisecond })
 		defer q.Close()
 		test(t, q, node)
 	})
@@ -61,7 +61,7 @@ func waitTime(t *testing.T, w *Waiter) time.Duration {
 
 // refused joins a line as its first, and fails its first attempt.
 func refused(t *testing.T, q *Queues, key Key) *Waiter {
-	w := q.Join(key, 0, nil)
+	w := q.Join(key, Settings{}, 0, nil)
 	require.Zero(t, waitTime(t, w))
 	w.Failed(errBusy, -1)
 	return w
@@ -69,18 +69,17 @@ func refused(t *testing.T, q *Queues, key Key) *Waiter {
 
 func TestOnlyTheFirstInLineAsksTheNodesAndStandsForAll(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
-		first, second := q.Join(mutexKey, 0, nil), q.Join(mutexKey, 0, nil)
+		first, second := q.Join(mutexKey, Settings{}, 0, nil), q.Join(mutexKey, Settings{}, 0, nil)
 		assert.Less(t, first.Ticket, second.Ticket)
 		assert.Equal(t, time.Hour, waitTime(t, second))
-		place, turn := first.Wait(t.Context())
-		assert.True(t, turn)
-		assert.Equal(t, store.InLine(first.Ticket, 2, q.channel), place)
+		place := store.InLine(first.Ticket, 2, 5*time.Millisecond, time.Hour-overdueAfter, q.channel)
+		assert.Equal(t, Turn{Place: place, Overdue: true}, first.Wait(t.Context()))
 		first.Failed(errBusy, -1)
 		assert.Equal(t, errBusy, second.Reason())
 
-		first.Leave(false)
+		first.Leave()
 		assert.Zero(t, waitTime(t, second))
-		second.Leave(true)
+		second.Won(clock.Real{}.Now())
 		assert.False(t, q.HasLine(mutexKey))
 	})
 }
@@ -96,7 +95,7 @@ func TestAWaiterPollsBeforeItsTicketExpiresOrWhenTheObstacleDoes(t *testing.T) {
 
 func TestAMessageWakesItsOwnWaiterEvenDuringAnAttempt(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
-		other, w := refused(t, q, readerKey), q.Join(mutexKey, 0, nil)
+		other, w := refused(t, q, readerKey), q.Join(mutexKey, Settings{}, 0, nil)
 		waitTime(t, w)
 		node.messages <- w.Ticket
 		synctest.Wait()
@@ -109,9 +108,9 @@ func TestAMessageWakesItsOwnWaiterEvenDuringAnAttempt(t *testing.T) {
 func TestAWinnerWakesSeveralOnlyForASharedLock(t *testing.T) {
 	for key, want := range map[Key]int{mutexKey: 1, readerKey: 3} {
 		withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
-			winner, woken := q.Join(key, 0, nil), 0
-			rest := []*Waiter{q.Join(key, 0, nil), q.Join(key, 0, nil), q.Join(key, 0, nil), q.Join(key, 0, nil)}
-			winner.Leave(true)
+			winner, woken := q.Join(key, Settings{}, 0, nil), 0
+			rest := []*Waiter{q.Join(key, Settings{}, 0, nil), q.Join(key, Settings{}, 0, nil), q.Join(key, Settings{}, 0, nil), q.Join(key, Settings{}, 0, nil)}
+			winner.Won(clock.Real{}.Now())
 			for _, w := range rest {
 				if waitTime(t, w) == 0 {
 					woken++
@@ -124,7 +123,7 @@ func TestAWinnerWakesSeveralOnlyForASharedLock(t *testing.T) {
 
 func TestPollsTakeTurnsAndAWokenWaiterPassesThem(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
-		join := func(i int) *Waiter { return q.Join(Key{Names: fmt.Sprint(i)}, 0, nil) }
+		join := func(i int) *Waiter { return q.Join(Key{Names: fmt.Sprint(i)}, Settings{}, 0, nil) }
 		var last *Waiter
 		for i := range mostPolling {
 			last = join(i)
@@ -141,7 +140,7 @@ func TestPollsTakeTurnsAndAWokenWaiterPassesThem(t *testing.T) {
 
 func TestTheSubscriptionOutlastsTheLastWaiterOnlyBriefly(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, node *fakeNode) {
-		q.Join(mutexKey, 0, nil).Leave(false)
+		q.Join(mutexKey, Settings{}, 0, nil).Leave()
 		time.Sleep(linger - 1)
 		assert.EqualValues(t, 1, node.subscribers.Load())
 		time.Sleep(time.Millisecond)
@@ -151,9 +150,8 @@ func TestTheSubscriptionOutlastsTheLastWaiterOnlyBriefly(t *testing.T) {
 
 func TestCloseEndsEveryWait(t *testing.T) {
 	withQueues(t, func(t *testing.T, q *Queues, _ *fakeNode) {
-		q.Join(mutexKey, 0, nil)
+		q.Join(mutexKey, Settings{}, 0, nil)
 		time.AfterFunc(time.Second, q.Close)
-		_, turn := q.Join(mutexKey, 0, nil).Wait(t.Context())
-		assert.False(t, turn)
+		assert.True(t, q.Join(mutexKey, Settings{}, 0, nil).Wait(t.Context()).Over)
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"container/list"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +32,7 @@ type Node interface {
 type Queues struct {
 	nodes       []Node
 	clock       clock.Clock
+	roundTrip   func() time.Duration
 	id, channel string
 	life        context.Context
 	close       context.CancelFunc
@@ -53,29 +53,34 @@ type line struct {
 	waiters list.List
 	// reason is why the last attempt of any of them failed.
 	reason error
+	// paused is set while the line waits for a grant to be passed on, and busy if that grant had to be waited for.
+	// Either keeps an empty line, so that the next call does not try as a newcomer. The timer ends both.
+	paused, busy bool
+	timer        clock.Timer
 }
 
 // New returns queues with nobody in them, which hear wake-ups from these nodes.
-func New(nodes []Node, c clock.Clock, prefix string) *Queues {
-	q := &Queues{nodes: nodes, polling: make(chan struct{}, mostPolling), clock: c, id: rand.Text()[:16]}
+// roundTrip returns how long a quorum of them usually takes to answer.
+func New(nodes []Node, c clock.Clock, prefix string, roundTrip func() time.Duration) *Queues {
+	q := &Queues{nodes: nodes, roundTrip: roundTrip, polling: make(chan struct{}, mostPolling), clock: c, id: rand.Text()[:16]}
 	q.channel = store.WakeChannel(prefix, q.id)
 	q.life, q.close = context.WithCancel(context.Background())
 	return q
 }
 
-// HasLine reports whether any call waits under this key.
+// Occupied reports whether there is any line. It is quicker than the other methods.
+func (q *Queues) Occupied() bool { return q.occupied.Load() }
+
+// HasLine reports whether a call with this key is to join a line before it tries for the lock.
 func (q *Queues) HasLine(key Key) bool {
-	if !q.occupied.Load() {
-		return false
-	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.lines[key] != nil
 }
 
 // Join puts a call at the back of its line. It came at arrival, counted from the Unix
-// epoch. reason is why it has to wait, or nil if it has not tried. The caller must [Waiter.Leave].
-func (q *Queues) Join(key Key, arrival time.Duration, reason error) *Waiter {
+// epoch. reason is why it has to wait, or nil if it has not tried. The caller must end with [Waiter.Won] or [Waiter.Leave].
+func (q *Queues) Join(key Key, settings Settings, arrival time.Duration, reason error) *Waiter {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.lines == nil {
@@ -90,10 +95,13 @@ func (q *Queues) Join(key Key, arrival time.Duration, reason error) *Waiter {
 		q.lastTicket = 0 // The clock was wrong, and has been set back.
 	}
 	q.lastTicket = max(q.lastTicket+1, arrival.Microseconds())
-	w := &Waiter{Ticket: fmt.Sprintf("%014x%s", q.lastTicket, q.id), queues: q, line: q.lines[key], woken: make(chan struct{}, 1), pollDue: make(chan struct{}, 1)}
+	w := &Waiter{
+		Ticket: store.TicketTime(q.lastTicket) + q.id, Settings: settings, queues: q, line: q.lines[key], arrival: arrival, joined: q.clock.Now(),
+		woken: make(chan struct{}, 1), pollDue: make(chan struct{}, 1),
+	}
 	w.place = w.line.waiters.PushBack(w)
 	q.tickets[w.Ticket] = w
-	if w.first() {
+	if w.leads() {
 		w.signal(w.pollDue)
 	}
 	return w
@@ -104,8 +112,10 @@ func (q *Queues) WakeAll() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, line := range q.lines {
-		w := waiterAt(line.waiters.Front())
-		w.signal(w.pollDue)
+		if line.waiters.Len() > 0 && !line.paused { // A paused line is about to try anyway.
+			w := waiterAt(line.waiters.Front())
+			w.signal(w.pollDue)
+		}
 	}
 }
 
@@ -123,10 +133,16 @@ func (q *Queues) Close() {
 func (q *Queues) remove(w *Waiter) {
 	w.line.waiters.Remove(w.place)
 	delete(q.tickets, w.Ticket)
-	if w.line.waiters.Len() == 0 {
-		delete(q.lines, w.line.key)
+	w.stopStandingBy()
+	q.dropIfIdle(w.line)
+}
+
+func (q *Queues) dropIfIdle(line *line) {
+	if line.waiters.Len() > 0 || line.paused || line.busy {
+		return
 	}
-	if len(q.lines) == 0 {
+	line.stopTimer()
+	if delete(q.lines, line.key); len(q.lines) == 0 {
 		q.lines, q.tickets = nil, nil // Maps never shrink.
 		q.occupied.Store(false)
 		q.stopListeningSoon()

@@ -19,28 +19,54 @@ const (
 	// mostPolling bounds the polls under way, so that any number of waiters leaves the
 	// connections short of a backlog, and renewals on time.
 	mostPolling = 256
+	// overdueAfter is how long a call waits before no other may pass it.
+	overdueAfter = 700 * time.Millisecond
 )
 
 // A Waiter is one call's place in a line.
 type Waiter struct {
 	// Ticket sorts by time of arrival, and is the same on every node.
-	Ticket string
+	Ticket   string
+	Settings Settings
 
-	queues *Queues
-	line   *line
-	place  *list.Element
+	// arrival is the ticket's time, which was joined on the client's clock.
+	arrival time.Duration
+	joined  clock.Instant
+	queues  *Queues
+	line    *line
+	place   *list.Element
 	// woken says that it is the waiter's turn, and pollDue that it is only worth a look.
 	woken, pollDue chan struct{}
 	// poll is when the next look is due, and polling that this attempt is one. Only the waiting call uses them.
 	poll    clock.Instant
 	polling bool
-	// awake is set from a wake-up to the failure of the attempt. The queues' mutex guards it.
-	awake bool
+
+	// The queues' mutex guards the rest. awake is set from a wake-up to the failure of
+	// the attempt, and asking from when the call has its turn.
+	awake, asking, refused bool
+	passed                 *Grant
+	// standingBy rings if the waiter ahead has had its time.
+	standingBy clock.Timer
+}
+
+// A Turn is what a waiter is to do next.
+type Turn struct {
+	// Passed, unless it is nil, is a grant that the call must hold or release.
+	Passed *Grant
+	// Over says that the context has ended, or the queues have closed.
+	Over bool
+	// Place is what to ask the nodes for.
+	Place store.Place
+	// Overdue says that the call has waited too long to be passed, or to give way.
+	Overdue bool
 }
 
 func waiterAt(place *list.Element) *Waiter { return place.Value.(*Waiter) }
 
 func (w *Waiter) first() bool { return w.place.Prev() == nil }
+
+// leads reports whether it is for this waiter to ask the nodes.
+func (w *Waiter) leads() bool { return w.first() && !w.line.paused }
 
 // signal is called with the mutex held.
 func (w *Waiter) signal(channel chan struct{}) {
@@ -51,29 +77,42 @@ func (w *Waiter) signal(channel chan struct{}) {
 	}
 }
 
-// Wait blocks until it is time for an attempt, and returns the place to ask for.
-// It reports false if ctx ends or the queues close.
-func (w *Waiter) Wait(ctx context.Context) (store.Place, bool) {
+func (w *Waiter) pollNow() {
+	w.queues.mu.Lock()
+	defer w.queues.mu.Unlock()
+	w.signal(w.pollDue)
+}
+
+func (w *Waiter) stopStandingBy() {
+	if w.standingBy != nil {
+		w.standingBy.Stop()
+		w.standingBy = nil
+	}
+}
+
+// Wait blocks until the waiter has a turn.
+func (w *Waiter) Wait(ctx context.Context) Turn {
 	q := w.queues
 	q.mu.Lock()
-	if w.first() && !w.awake {
-		defer q.clock.AfterFunc(w.poll.Sub(q.clock.Now()), func() {
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			w.signal(w.pollDue)
-		}).Stop()
+	if w.leads() && !w.awake {
+		defer q.clock.AfterFunc(w.poll.Sub(q.clock.Now()), w.pollNow).Stop()
 	}
 	q.mu.Unlock()
 	w.block(ctx)
-	w.poll = q.clock.Now().Add(leastPoll + vote.Jitter(pollJitter))
+	turn, now := Turn{Over: ctx.Err() != nil || q.life.Err() != nil}, q.clock.Now()
+	waited := now.Sub(w.joined)
+	w.poll, turn.Overdue = now.Add(leastPoll+vote.Jitter(pollJitter)), waited >= overdueAfter
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	w.stopStandingBy()
 	calls := 0
 	if w.first() {
 		calls = w.line.waiters.Len()
 	}
-	return store.InLine(w.Ticket, calls, q.channel), ctx.Err() == nil && q.life.Err() == nil
+	turn.Passed, w.asking = w.passed, true
+	turn.Place = store.InLine(w.Ticket, calls, q.patience(), w.arrival+waited-overdueAfter, q.channel)
+	return turn
 }
 
 func (w *Waiter) block(ctx context.Context) {
@@ -111,6 +150,7 @@ func (w *Waiter) Failed(reason error, retry time.Duration) {
 	w.queues.mu.Lock()
 	defer w.queues.mu.Unlock()
 	w.line.reason, w.awake = reason, len(w.woken)+len(w.pollDue) > 0
+	w.asking, w.refused, w.passed = false, true, nil
 }
 
 // Reason returns why the line's last attempt failed, or nil if none has.
@@ -120,20 +160,37 @@ func (w *Waiter) Reason() error {
 	return w.line.reason
 }
 
-// Leave gives up the place, and passes the turn on.
-func (w *Waiter) Leave(won bool) {
+// Leave gives up the place without the lock, and passes the turn on.
+func (w *Waiter) Leave() {
+	w.endAttempt()
+	w.queues.mu.Lock()
+	defer w.queues.mu.Unlock()
+	w.leave()
+}
+
+func (w *Waiter) leave() {
+	if next := w.place.Next(); w.leads() && next != nil {
+		waiterAt(next).signal(waiterAt(next).woken)
+	}
+	w.queues.remove(w)
+}
+
+// Won gives up the place for a grant that may be passed on until then.
+func (w *Waiter) Won(passUntil clock.Instant) {
 	w.endAttempt()
 	q := w.queues
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if next := w.place.Next(); w.first() && next != nil {
-		waiterAt(next).signal(waiterAt(next).woken)
+	// After a share that the nodes have granted, there may be another.
+	noRoom := w.line.key.Kind == store.Exclusive || w.passed != nil
+	if left := passUntil.Sub(q.clock.Now()); noRoom && left > 0 {
+		q.pause(w.line, left)
+		w.line.busy = w.refused || w.passed != nil
 	}
-	q.remove(w)
-	if !won || w.line.key.Kind == store.Exclusive {
+	if w.leave(); noRoom {
 		return
 	}
-	// There may be room for more. Each winner wakes two, so that many enter in few rounds.
+	// Each winner wakes two, so that many enter in few rounds.
 	extra, place := 2, w.line.waiters.Front()
 	for seen := 0; place != nil && extra > 0 && seen < mostTrying; seen, place = seen+1, place.Next() {
 		if other := waiterAt(place); !other.awake {

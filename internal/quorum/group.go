@@ -36,17 +36,19 @@ type Config struct {
 
 // A Group is one client's nodes. It is safe for concurrent use.
 type Group struct {
-	config   Config
-	nodes    []*node
-	view     atomic.Pointer[trust.View] // stored under mu
-	epoch    time.Time
-	life     context.Context
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
-	hasVoted atomic.Bool // a quorum has answered a grant
-	closing  atomic.Bool
-	lastVote atomic.Int64 // the moment at which one last began, roughly
-	rounds   sync.Pool    // see [Round.Free]
+	config       Config
+	nodes        []*node
+	view         atomic.Pointer[trust.View] // stored under mu
+	epoch        time.Time
+	life         context.Context
+	stop         context.CancelFunc
+	workers      sync.WaitGroup
+	hasVoted     atomic.Bool // a quorum has answered a grant
+	closing      atomic.Bool
+	lastVote     atomic.Int64 // the moment at which one last began, roughly
+	mostPatience time.Duration
+	roundTrip    atomic.Int64 // see [Group.RoundTrip]
+	rounds       sync.Pool    // see [Round.Free]
 
 	mu      sync.Mutex
 	changed chan struct{} // closed, and replaced, when anything is learned of a node
@@ -67,6 +69,7 @@ func New(endpoints []*transport.Endpoint, config Config) *Group {
 		view.List = trust.ListID([]string{"cluster"}) // One cluster is one list, whichever servers the URL names.
 	}
 	g.view.Store(view)
+	g.mostPatience = vote.Limit / time.Duration(view.Majority.Quorum()+1)
 	return g
 }
 

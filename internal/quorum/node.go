@@ -10,14 +10,6 @@ import (
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
 	"github.com/goredlock/go-redlock/internal/trust"
-	"github.com/goredlock/go-redlock/internal/vote"
-)
-
-const (
-	// lateSlack keeps a scheduling hiccup from making a nearby node late.
-	lateSlack = 5 * time.Millisecond
-	// A node that has been late for this long is silent.
-	silentAfter = 100 * time.Millisecond
 )
 
 var errNoAnswer = errors.New("has not answered")
@@ -36,8 +28,7 @@ type node struct {
 	retest       atomic.Bool           // the next check is to try a lock cycle
 	wasFit       atomic.Bool           // some check has passed, and not excluded it
 	disconnected atomic.Pointer[error] // why there is no connection
-
-	voteless bool // as last reported; the link's goroutine owns it
+	voteless     atomic.Bool           // as last reported
 }
 
 func newNode(g *Group, index int, endpoint *transport.Endpoint) *node {
@@ -93,27 +84,8 @@ func (n *node) report() {
 		votesAt = g.moment(now) + time.Duration(guarded.VotesAt.UnixNano()) - now.Wall
 	}
 	n.votesAt.Store(int64(votesAt))
-	if n.voteless != (reason != nil) {
-		n.voteless = reason != nil
+	if voteless := reason != nil; n.voteless.Swap(voteless) != voteless {
+		g.noteRoundTrips()
 		g.config.VoteChanged(n.index, trust.WithRemedy(reason))
 	}
-}
-
-// patience is how long the node may take before it is late. The cap leaves a vote in
-// sequence the time to get past every node that may fail.
-func (n *node) patience() time.Duration {
-	return min(3*time.Duration(n.roundTrip.Load())+lateSlack, vote.Limit/time.Duration(n.group.Majority().Quorum()+1))
-}
-
-func (n *node) markLate(now moment) { n.lateSince.CompareAndSwap(0, int64(now)) }
-
-// answered notes a reply that took this long.
-func (n *node) answered(took time.Duration) {
-	n.lateSince.Store(0)
-	usual := time.Duration(n.roundTrip.Load())
-	if usual != 0 {
-		// The cap keeps one freeze from making the node's next one go unnoticed.
-		took = usual + (min(took, 2*n.patience())-usual)/8
-	}
-	n.roundTrip.Store(int64(max(took, 1)))
 }

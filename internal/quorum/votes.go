@@ -33,6 +33,8 @@ const (
 	ForSilentNodes
 	// ForEveryAnswer hears every node that is not silent, even once the vote is decided.
 	ForEveryAnswer
+	// UntilLate gives up once it has some grants and waits only for late nodes, since it is in others' way.
+	UntilLate
 )
 
 // Terms are what the votes that make or keep a holder have in common.

@@ -22,6 +22,7 @@ var (
 	errNotCopied    = errors.New("healthy nodes are not given the marks")
 	errWrongClock   = errors.New("a wrong clock is believed")
 	errFreedEarly   = errors.New("a lock is free within its minimum hold")
+	errOverstayed   = errors.New("a lease outlasts its maximum hold")
 	errStarved      = errors.New("a waiter on healthy nodes gets no turn")
 	errRevived      = errors.New("a revoked lease is renewed")
 	errNoProgress   = errors.New("no grant after healing")
@@ -32,7 +33,7 @@ var (
 func (h *history) check() error {
 	broken := append(h.checkCalls(), h.faults...)
 	for i, later := range h.tenures {
-		broken = append(broken, checkPermits(h.tenures[:i], later), h.checkRevocation(later), checkSameToken(later, later))
+		broken = append(broken, checkPermits(h.tenures[:i], later), h.checkRevocation(later), checkMaxHold(later), checkSameToken(later, later))
 		for _, earlier := range h.tenures[:i] {
 			switch {
 			case earlier.holder == later.holder:
@@ -52,7 +53,7 @@ func breach(promise error, earlier, later fmt.Stringer) error {
 }
 
 func checkExclusion(earlier, later *tenure) error {
-	if earlier.to >= later.from && (earlier.mode != later.mode || later.mode == redlock.Exclusive) {
+	if earlier.lastsUntil(later) && (earlier.mode != later.mode || later.mode == redlock.Exclusive) {
 		return breach(errOverlap, earlier, later)
 	}
 	return nil
@@ -64,7 +65,7 @@ func checkPermits(before []*tenure, t *tenure) error {
 	}
 	weights := map[int]int{t.holder: t.weight}
 	for _, earlier := range before {
-		if earlier.meets(t.lock) && earlier.to >= t.from {
+		if earlier.meets(t.lock) && earlier.lastsUntil(t) {
 			weights[earlier.holder] = earlier.weight
 		}
 	}
@@ -81,6 +82,13 @@ func checkPermits(before []*tenure, t *tenure) error {
 func checkMinHold(earlier, later *tenure) error {
 	if later.from < earlier.minHold {
 		return breach(errFreedEarly, earlier, later)
+	}
+	return nil
+}
+
+func checkMaxHold(t *tenure) error {
+	if t.maxHold != 0 && t.to > t.from+t.maxHold {
+		return fmt.Errorf("%w of %v: %v", errOverstayed, t.maxHold, t)
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ func (c coverage) add(h *history) {
 		c["tokens"] += len(t.tokens)
 		c.count(map[string]bool{
 			"minimum holds": t.minHold != 0, "weighted by " + string(t.way): t.weight > 1,
+			"passed leases": t.passed, "tokens of passed leases": t.passed && len(t.tokens) > 0, "maximum holds": t.maxHold != 0,
 			"revocations": t.revoked != 0, "held past a TTL": t.to-t.from > h.ttl, "granted past the guard": t.pastGuard,
 		})
 	}
@@ -65,6 +66,7 @@ func (c coverage) missing() []string {
 	wanted := []string{
 		"restarts with data lost", "tokens", "minimum holds", "weighted by Lock", "weighted by Resume", "revocations", "held past a TTL",
 		"granted past the guard", "on 1 nodes", "on 3 nodes", "on 5 nodes", "guard of 2s", "guard of 10s",
+		"passed leases", "tokens of passed leases", "maximum holds",
 		"jobs at most once", "calls during a run", "skips after a loss of data", "quorums without marks",
 	}
 	for _, what := range []any{

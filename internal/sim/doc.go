@@ -58,6 +58,8 @@
 //   - No call runs or skips a period that is beyond the tolerance of every node's clock.
 //   - On undisturbed nodes, a lock that is broken or deleted is not renewed, small calls
 //     do not starve a large one, and a minimum hold lasts for its time and then ends.
+//   - A lease ends by its maximum hold. A lock that goes from call to call within a host
+//     keeps no other host waiting for long, even one that is far away.
 //   - Errors have a documented reason, and a closed client leaves no goroutine.
 //
 // # Replay

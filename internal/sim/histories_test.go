@@ -29,6 +29,16 @@ func (t *tenure) keptUntil(at time.Duration) *tenure {
 	return t
 }
 
+func (t *tenure) endingBy(grant int) *tenure {
+	t.endedBy = grant
+	return t
+}
+
+func (t *tenure) cappedAt(maxHold time.Duration) *tenure {
+	t.maxHold = maxHold
+	return t
+}
+
 func (t *tenure) evictedAt(at time.Duration) *tenure {
 	t.revoked = at
 	return t
@@ -36,7 +46,7 @@ func (t *tenure) evictedAt(at time.Duration) *tenure {
 
 func historyOf(tenures ...*tenure) history {
 	for i, t := range tenures {
-		if t.holder == 0 {
+		if t.number = i + 1; t.holder == 0 {
 			t.holder = i + 1
 		}
 	}
@@ -51,6 +61,7 @@ func withAmnesia(at time.Duration, h history) history {
 func TestCheckerAcceptsLegalHistories(t *testing.T) {
 	for name, h := range map[string]history{
 		"one holder after another":   historyOf(leased(mutexA, 1, 2), leased(mutexA, 3, 4)),
+		"a lock passed in no time":   historyOf(leased(mutexA, 1, 2).endingBy(2), leased(mutexA, 2, 4).cappedAt(2)),
 		"different names at once":    historyOf(leased(mutexA, 1, 4).fenced(9, 0), leased(mutexB, 2, 3).fenced(8, 0)),
 		"readers together":           historyOf(leased(readerA, 1, 5), leased(readerA, 2, 5), leased(readerA, 3, 5)),
 		"a permit passed on":         historyOf(leased(semaphoreA, 1, 9), leased(semaphoreA, 2, 3), leased(semaphoreA, 4, 9)),
@@ -75,6 +86,8 @@ func TestCheckerRejectsIllegalHistories(t *testing.T) {
 	}{
 		"two holders":                 {errOverlap, historyOf(leased(mutexA, 1, 3), leased(mutexA, 2, 4))},
 		"two holders for an instant":  {errOverlap, historyOf(leased(mutexA, 1, 2), leased(mutexA, 2, 2))},
+		"passed before its end":       {errOverlap, historyOf(leased(mutexA, 1, 2).endingBy(3), leased(mutexA, 2, 2))},
+		"past a maximum hold":         {errOverstayed, historyOf(leased(mutexA, 1, 4).cappedAt(2))},
 		"two holders after a restart": {errOverlap, withAmnesia(2, historyOf(leased(mutexA, 1, 4), leased(mutexA, 3, 4)))},
 		"a reader beside a writer":    {errOverlap, historyOf(leased(mutexA, 1, 3), leased(readerA, 2, 4))},
 		"a writer beside old readers": {errOverlap, historyOf(leased(readerA, 1, 9), leased(readerA, 2, 3), leased(mutexA, 4, 5))},

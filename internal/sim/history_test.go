@@ -73,12 +73,24 @@ type tenure struct {
 	// from is the grant, and to the last time that the lease was seen to be valid.
 	// All leases are looked at on each grant, so no overlap goes unseen.
 	from, to time.Duration
-	handOver string
-	tokens   []token
+	// A lock is passed on in no time, so grants also say what came first. number counts every
+	// lease from 1, and endedBy is the number of the first that was granted after its end, or 0.
+	number, endedBy int
+	handOver        string
+	tokens          []token
 	// minHold is the time before which nobody else may have the lock, or 0.
 	minHold time.Duration
+	// maxHold is the longest that it may be valid, or 0.
+	maxHold time.Duration
+	// passed says that it has the validity of the lease before it on its host, and so no vote of its own.
+	passed bool
 	// revoked is when the lock was taken away on undisturbed nodes, or 0.
 	revoked time.Duration
+}
+
+// lastsUntil reports whether the lease was still valid when a later one was granted.
+func (t *tenure) lastsUntil(later *tenure) bool {
+	return t.to >= later.from && (t.endedBy == 0 || t.endedBy > later.number)
 }
 
 func (t *tenure) String() string {

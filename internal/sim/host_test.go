@@ -30,6 +30,8 @@ type host struct {
 	// jumps has its wall clock before and after each time that it was set. The recorder guards it.
 	jumps []time.Duration
 	left  bool
+	// lastUntil is when its latest lease from Lock was to end.
+	lastUntil atomic.Int64
 	// wakes is the end of the latest pause, or nil.
 	wakes atomic.Pointer[time.Time]
 }

@@ -89,6 +89,7 @@ func (h *host) took(t tenure, lease *redlock.Lease, err error) *holding {
 	}
 	h.knowsFounding.Store(true)
 	t.list, t.pastGuard = h.list, time.Duration(lease.Until().UnixNano())-h.Now().Wall > h.world.guard
+	t.passed = t.way == byLock && h.lastUntil.Swap(lease.Until().UnixNano()) == lease.Until().UnixNano()
 	held := &holding{tenure: &t, host: h, lease: lease}
 	h.world.grant(held)
 	return held

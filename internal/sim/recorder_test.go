@@ -84,14 +84,14 @@ func (r *recorder) succeeded(err error, format string, args ...any) bool {
 
 func (r *recorder) grant(held *holding) {
 	r.update(func(now time.Duration) {
-		held.from, held.to = now, now
+		r.noteValid(now)
+		held.from, held.to, held.number = now, now, len(r.tenures)+1
 		r.tenures, r.open = append(r.tenures, held.tenure), append(r.open, held)
 		if held.holder == 0 {
 			held.holder = len(r.tenures)
 		}
 	})
 	r.logf("%v has lease %d", held.host, held.holder)
-	r.observe()
 	select {
 	case r.granted <- held.host:
 	default:
@@ -99,11 +99,15 @@ func (r *recorder) grant(held *holding) {
 }
 
 // observe notes which leases are valid now.
-func (r *recorder) observe() {
-	r.update(func(now time.Duration) {
-		r.open = slices.DeleteFunc(r.open, func(held *holding) bool { return !held.valid() })
-		for _, held := range r.open {
+func (r *recorder) observe() { r.update(r.noteValid) }
+
+func (r *recorder) noteValid(now time.Duration) {
+	r.open = slices.DeleteFunc(r.open, func(held *holding) bool {
+		if held.valid() {
 			held.to = now
+		} else {
+			held.endedBy = len(r.tenures) + 1
 		}
+		return held.endedBy != 0
 	})
 }

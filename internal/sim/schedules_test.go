@@ -74,6 +74,8 @@ var (
 		{"weights on two quorums", splitWeights},
 		{"weight among small calls", largeAmongSmall},
 		{"minimum hold", minimumHold},
+		{"passed locks", passedLocks},
+		{"far waiter among passed locks", farAmongPassers},
 	}
 )
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,10 +45,17 @@ const (
 	First Place = "!"
 )
 
-// InLine is the place of a ticket that stands for a number of waiting calls.
-func InLine(ticket string, calls int, channel string) Place {
-	return Place(ticket + " " + strconv.Itoa(calls) + " " + channel)
+// InLine is the place of a ticket that stands for a number of waiting calls. It passes a few
+// waiters that have left the lock free for as long as patience, unless one came before overdue.
+func InLine(ticket string, calls int, patience, overdue time.Duration, channel string) Place {
+	return Place(ticket + " " + strconv.Itoa(calls) + " " + strconv.FormatInt(patience.Milliseconds(), 10) + " " + TicketTime(overdue.Microseconds()) + " " + channel)
 }
+
+// TicketTime returns how a ticket starts, for a time in Unix microseconds.
+func TicketTime(microseconds int64) string { return fmt.Sprintf("%014x", max(microseconds, 0)) }
+
+// ReadWakeUp decodes a message on a [WakeChannel]. standBy says that the ticket's turn is the next but one.
+func ReadWakeUp(message string) (ticket string, standBy bool) { return strings.CutPrefix(message, "?") }
 
 // A Claim is what a lock asks of each node. On the nodes, lock types differ in nothing else.
 type Claim struct {
@@ -102,13 +110,13 @@ func (c Claim) Renew(value string, ttl time.Duration) Question {
 // Broken reads a no to [Claim.Renew], and reports whether the value's broken marker is in its place.
 func (a Answer) Broken() bool { return a.details.has(1, 0) && a.details.numbers[0] == 1 }
 
-// Release removes a value that lives for ttl at most, and wakes the next waiters that
-// are ahead of the ticket, which may be empty. Yes means that the node had the value.
-func (c Claim) Release(value, ticket string, ttl time.Duration) Question {
-	if c.plain() && ticket == "" {
+// Release removes a value that lives for ttl at most, and wakes the next waiters. A waiter
+// that rolls back has its place again. Yes means that the node had the value.
+func (c Claim) Release(value string, place Place, ttl time.Duration) Question {
+	if c.plain() && place == Last {
 		return durable(Question{Command: transport.Command{Script: freeScript, Keys: c.keys, Args: redis.Args{value}}}, ttl)
 	}
-	return durable(c.question(releaseScript, value, ticket, 0), ttl)
+	return durable(c.question(releaseScript, value, string(place), 0), ttl)
 }
 
 // Linger is [Claim.Release] that only has the value expire after this long, which is 1 ms or more.

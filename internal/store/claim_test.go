@@ -13,7 +13,7 @@ import (
 func TestOnlyAnUncontendedMutexIsAPlainSet(t *testing.T) {
 	assert.Equal(t, transport.Command{Name: "SET", Keys: redis.Args{"a"}, Args: redis.Args{someValue, "NX", "PX", int64(1000)}}, plainTake.Command)
 	for name, question := range map[string]Question{
-		"a waiter":      mutex.Take(someValue, time.Second, InLine("ticket", 1, "channel")),
+		"a waiter":      mutex.Take(someValue, time.Second, InLine("ticket", 1, 0, 0, "channel")),
 		"a reader":      NewClaim(Read, "a").Take(someValue, time.Second, Last),
 		"several names": NewClaim(Exclusive, "a", "b").Take(someValue, time.Second, Last),
 	} {

@@ -26,6 +26,16 @@ local function waiters(queue, bound, most)
   return live
 end
 
+-- Returns the ticket, calls, patience, overdue and channel of a waiter's place, or nil for any other.
+local function read_place(place) return place:match('^(%S+) (%d+) (%d+) (%x+) (.*)$') end
+
+local function enqueue(queue, kind, value, ticket, calls, channel)
+  local weight = kind == EXCLUSIVE and 1 or #shares(value)
+  if weight > 1 then kind = weight .. '*' .. kind end
+  redis.call('ZADD', queue, '0', table.concat({ ticket, whole(now() + TICKET_LIFE), calls, kind, channel }, ' '))
+  redis.call('PEXPIRE', queue, TICKET_LIFE)
+end
+
 local function dequeue(queue, ticket)
   redis.call('ZREMRANGEBYLEX', queue, '[' .. ticket .. ' ', '(' .. ticket .. '!')
 end
@@ -49,24 +59,30 @@ local function reserve(key, there)
   if not there or there == RESERVED then redis.call('SET', key, RESERVED, 'PX', TICKET_LIFE) end
 end
 
--- Keeps the key for its waiters. Unless `quiet`, it wakes those whose turn it is.
--- A waiter that rolls back wakes only those ahead of its ticket, `own`: two could
--- otherwise wake each other without end.
+-- Channels may be denied; waiters poll too.
+local function wake(waiter, mark) redis.pcall('PUBLISH', waiter.channel, mark .. waiter.ticket) end
+
+-- Keeps the key for its waiters. Unless `quiet`, it wakes those whose turn it is, and if
+-- the key is free it has the next one stand by. A waiter that rolls back wakes only those
+-- ahead of its ticket, `own`: two could otherwise wake each other without end.
 local function serve(key, queue, own, quiet)
-  local next = waiters(queue, '+', 1)
+  local next = waiters(queue, '+', quiet and 1 or 2)
   if not next[1] then
     if occupant(key) == RESERVED then redis.call('DEL', key) end
     return
   end
   local kind = next[1].kind
-  local free, there = room(key, kind)
+  local free, there, shared = room(key, kind)
   reserve(key, there)
   if quiet or free < 1 then return end
-  if free > 1 then next = waiters(queue, '+', math.min(free, MOST_WOKEN)) end
-  for _, waiter in ipairs(next) do
+  if free > 1 and next[2] then next = waiters(queue, '+', math.min(free, MOST_WOKEN) + 1) end
+  for i, waiter in ipairs(next) do
     free = free - waiter.weight
-    if free < 0 or waiter.kind ~= kind or waiter.ticket == own then break end
-    -- Channels may be denied; waiters poll too.
-    redis.pcall('PUBLISH', waiter.channel, waiter.ticket)
+    if free < 0 or waiter.kind ~= kind or waiter.ticket == own or i > MOST_WOKEN then
+      if i > 1 and not shared then wake(waiter, '?') end
+      break
+    end
+    wake(waiter, '')
   end
 end
+

@@ -1,6 +1,6 @@
--- Takes the value out of each key that has it, and wakes the next waiters that are
--- ahead of `ticket`, which may be ''. Unless `linger` is 0, it only has the value
--- expire in that many ms. Replies 1 if every key had it.
+-- Takes the value out of each key that has it, and wakes the next waiters. A waiter that
+-- rolls back gives its `place`, and goes back into the queues. Unless `linger` is 0, it
+-- only has the value expire in that many ms. Replies 1 if every key had it.
 
 -- Returns those of these permits that have no share. An operator may have broken or
 -- deleted some of a value's shares, and their numbers may be another holder's by now.
@@ -36,13 +36,22 @@ local function remove(key, kind, value, linger)
   return life < 0 and redis.call('DEL', key) or redis.call('PEXPIRE', key, whole(life + 1))
 end
 
-return each_call(0, 2, function(first, last, kind, value, ticket, linger)
+local function serve_after(key, queue, kind, value, place)
+  local ticket, calls, _, _, channel = read_place(place)
+  if ticket then
+    dequeue(queue, ticket)
+    enqueue(queue, kind, value, ticket, calls, channel)
+  end
+  if redis.call('EXISTS', queue) == 1 then serve(key, queue, ticket) end
+end
+
+return each_call(0, 2, function(first, last, kind, value, place, linger)
   local had_all = 1
   for k = first, last, 2 do
     if remove(KEYS[k], kind, value, linger) then
       changed(KEYS[k])
       -- The release stands, whatever is wrong with the queue.
-      if redis.call('EXISTS', KEYS[k + 1]) == 1 then pcall(serve, KEYS[k], KEYS[k + 1], ticket) end
+      pcall(serve_after, KEYS[k], KEYS[k + 1], kind, value, place)
     else
       had_all = 0
     end

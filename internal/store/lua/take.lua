@@ -1,8 +1,12 @@
 -- Puts the value into every key, or into none. `place` is '' to go behind all
--- waiters, '!' to ignore them, or "ticket calls channel" to wait among them.
+-- waiters, '!' to ignore them, or "ticket calls patience overdue channel" to wait among them
+-- if it is refused.
 -- Replies 1, or {0, ms until it may be free, what is in the way, free permits to try or ''}.
 
-local MOST_AHEAD, WINDOW = 128, 1000
+local MOST_AHEAD, MOST_PASSED, WINDOW = 128, 4, 1000
+-- A reservation's age says how long the first waiter has been idle, so a refusal renews it
+-- only if it could expire before the next poll.
+local LEAST_RESERVED = 600
 
 -- Returns the next free permit after one that is in use, by bisection. There must be one.
 local function free_permit(key, kind, permit)
@@ -34,6 +38,18 @@ end
 local function any_in_use(key, numbers)
   for _, permit in ipairs(numbers) do
     if redis.call('ZSCORE', key, permit) then return true end
+  end
+end
+
+-- Takes the waiters that are ahead of a ticket out of the queue, if they have left the key
+-- free for `patience` ms and none came before `overdue`. They queue again under the same tickets.
+local function pass(key, queue, ticket, patience, overdue)
+  if TICKET_LIFE - redis.call('PTTL', key) < tonumber(patience) then return end
+  local ahead = waiters(queue, '(' .. ticket, MOST_PASSED + 1)
+  if not ahead[1] or #ahead > MOST_PASSED or ahead[1].ticket:sub(1, #overdue) < overdue then return end
+  for _, waiter in ipairs(ahead) do
+    dequeue(queue, waiter.ticket)
+    wake(waiter, '')
   end
 end
 
@@ -74,14 +90,8 @@ local function put(key, there, kind, value, ttl)
   if there ~= kind or redis.call('PTTL', key) <= tonumber(ttl) then redis.call('PEXPIRE', key, ttl) end
 end
 
-local function enqueue(queue, kind, weight, ticket, calls, channel)
-  if weight > 1 then kind = weight .. '*' .. kind end
-  redis.call('ZADD', queue, '0', table.concat({ ticket, whole(now() + TICKET_LIFE), calls, kind, channel }, ' '))
-  redis.call('PEXPIRE', queue, TICKET_LIFE)
-end
-
 return each_call(0, 2, function(first, last, kind, value, ttl, place)
-  local ticket, calls, channel = place:match('^(%S+) (%d+) (.*)$')
+  local ticket, calls, patience, overdue, channel = read_place(place)
   local bound = ticket and '(' .. ticket or place == '' and '+'
   local found, refusal = {}, nil
   local weight = kind == EXCLUSIVE and 1 or #shares(value)
@@ -89,8 +99,8 @@ return each_call(0, 2, function(first, last, kind, value, ttl, place)
     if ticket then dequeue(KEYS[k + 1], ticket) end
     -- A waiter stands in no queue past the first busy key: that key's holder may need a later one.
     if not refusal then
+      if ticket and read('GET', KEYS[k]) == RESERVED then pass(KEYS[k], KEYS[k + 1], ticket, patience, overdue) end
       refusal, found[k] = examine(k, kind, value, weight, bound)
-      if ticket then enqueue(KEYS[k + 1], kind, weight, ticket, calls, channel) end
     end
   end
   for k = first, last, 2 do
@@ -100,7 +110,8 @@ return each_call(0, 2, function(first, last, kind, value, ttl, place)
       put(KEYS[k], found[k], kind, value, ttl)
       changed(KEYS[k])
     elseif ticket and found[k] ~= nil then
-      reserve(KEYS[k], found[k])
+      enqueue(KEYS[k + 1], kind, value, ticket, calls, channel)
+      if found[k] ~= RESERVED or redis.call('PTTL', KEYS[k]) < LEAST_RESERVED then reserve(KEYS[k], found[k]) end
     end
   end
   return refusal or 1
