@@ -110,6 +110,9 @@ func TestAThousandCancelledWaitsLeaveNothingBehind(t *testing.T) {
 	assert.Less(t, liveHeap()-heap, int64(1<<20))
 }
 
+// overdue is how long a call waits before it cannot be passed.
+const overdue = 700 * time.Millisecond
+
 // lineUp has each locker wait for "job" in turn, and returns the order in which they are served.
 func lineUp(t *testing.T, onlooker *redlock.Client, lockers []*redlock.Locker) (served func() []int) {
 	t.Helper()
@@ -124,6 +127,7 @@ func lineUp(t *testing.T, onlooker *redlock.Client, lockers []*redlock.Locker) (
 		}))
 		awaitWaiters(t, onlooker, "job", i+1)
 	}
+	time.Sleep(overdue) // Until then, one that a busy machine holds up may be passed.
 	return func() (order []int) {
 		for _, call := range calls {
 			require.NoError(t, receive(t, call))

@@ -42,7 +42,7 @@ func passedLocks(w *world) {
 }
 
 func (k worker) useBriefly(ctx context.Context, held *holding) {
-	if k.dice.oneIn(2) {
+	if held.passed || k.dice.oneIn(2) {
 		held.fence(ctx)
 	}
 	held.keep(ctx, k.dice.upTo(time.Millisecond))
@@ -73,6 +73,9 @@ func farAmongPassers(w *world) {
 		w.workers.Go(func() {
 			for w.working.Err() == nil {
 				if held := k.lock(w.working, mutexA, forever); held != nil {
+					if held.passed {
+						held.fence(w.working)
+					}
 					held.keep(w.working, pick(k.dice, time.Millisecond, longHold))
 					held.unlock()
 				}

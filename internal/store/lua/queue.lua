@@ -79,7 +79,7 @@ local function serve(key, queue, own, quiet)
   for i, waiter in ipairs(next) do
     free = free - waiter.weight
     if free < 0 or waiter.kind ~= kind or waiter.ticket == own or i > MOST_WOKEN then
-      if i > 1 and not shared then wake(waiter, '?') end
+      if i > 1 and not shared and waiter.ticket ~= own then wake(waiter, '?') end
       break
     end
     wake(waiter, '')
