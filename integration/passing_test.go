@@ -44,21 +44,21 @@ func TestCallsThatAreLinedUpShareVotesAndNeverTheLock(t *testing.T) {
 }
 
 // The idle waiter is a queue entry as format 1 writes it, which outlives the test.
-func TestAnIdleWaiterIsPassedUnlessItIsOverdue(t *testing.T) {
+func TestAnIdleWaiterIsOvertakenUnlessItIsOverdue(t *testing.T) {
 	t.Parallel()
-	for name, passed := range map[string]bool{"overdue": false, "not overdue": true} {
+	for name, overtaken := range map[string]bool{"overdue": false, "not overdue": true} {
 		t.Run(name, func(t *testing.T) {
 			s := sharedSite(t)
 			client := s.client()
 			eventually(t, func(c *assert.CollectT) {
 				name, arrival := fmt.Sprint(time.Now().UnixNano()), time.Now().Add(-110*time.Millisecond)
-				if !passed {
+				if !overtaken {
 					arrival = arrival.Add(-overdue)
 				}
 				s.do("EVAL", "redis.call('ZADD', KEYS[2], 0, ARGV[1]) redis.call('SET', KEYS[1], 'rl1:reserved', 'PX', 800)", 2, s.key(name), s.queueKey(name),
 					fmt.Sprintf("%014xidle %d 1 x nowhere", arrival.UnixMicro(), time.Now().Add(time.Hour).UnixMilli()))
 				err := client.Mutex(name).Do(within(t, time.Second), nothing)
-				if passed {
+				if overtaken {
 					assert.NoError(c, err)
 				} else {
 					require.Error(t, err)

@@ -110,7 +110,7 @@ func TestAThousandCancelledWaitsLeaveNothingBehind(t *testing.T) {
 	assert.Less(t, liveHeap()-heap, int64(1<<20))
 }
 
-// overdue is how long a call waits before it cannot be passed.
+// overdue is how long a call waits before it cannot be overtaken.
 const overdue = 700 * time.Millisecond
 
 // lineUp has each locker wait for "job" in turn, and returns the order in which they are served.
@@ -127,7 +127,7 @@ func lineUp(t *testing.T, onlooker *redlock.Client, lockers []*redlock.Locker) (
 		}))
 		awaitWaiters(t, onlooker, "job", i+1)
 	}
-	time.Sleep(overdue) // Until then, one that a busy machine holds up may be passed.
+	time.Sleep(overdue) // Until then, one that a busy machine holds up may be overtaken.
 	return func() (order []int) {
 		for _, call := range calls {
 			require.NoError(t, receive(t, call))

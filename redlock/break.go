@@ -19,10 +19,11 @@ var (
 	errUnremoved = errors.New("its holder could not be removed from a quorum; it changes hands too fast, or the key is no lock")
 )
 
-// Break takes a lock away from its holders, and returns who they were. They learn
-// of it at their next renewal, and nobody enters before their leases would have
-// ended. Another library's lock is left alone, with [ErrTaken]. After an error the
-// holders may have lost the lock all the same.
+// Break takes a lock away from its holders, and returns who they were. They learn of it at
+// their next renewal, and nobody enters before their leases would have ended; a call of
+// their own client that is passed the lock in the next 5 ms loses it too. Another library's
+// lock is left alone, with [ErrTaken]. After an error the holders may have lost the lock all
+// the same.
 func (c *Client) Break(ctx context.Context, name string) (Status, error) {
 	return c.removeHolders(ctx, name, func(claim store.Claim, holders []*sighting) error {
 		if slices.ContainsFunc(holders, func(s *sighting) bool { return s.Foreign }) {

@@ -22,7 +22,7 @@ type Locker struct {
 
 // Lock waits for the lock until ctx ends. Waiters are served in order of arrival, with
 // two exceptions. For 5 ms after a client wins the lock, its own waiting calls go first. And a
-// waiter that is slow to take its turn may be passed, until it has waited for 0.7 s.
+// waiter that is slow to take its turn may be overtaken, until it has waited for 0.7 s.
 //
 // Lock waits out any fault, unless the set-up has never worked for this client, as
 // with a mistyped password.

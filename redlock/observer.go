@@ -38,7 +38,7 @@ type EventKind int
 const (
 	// EventWait is a whole call for a lock, with its waiting and all its attempts.
 	EventWait EventKind = iota
-	// EventAcquire is one attempt.
+	// EventAcquire is one attempt, or a lock that another call of the client passed on.
 	EventAcquire
 	// EventRenew is a renewal, or a call of Extend.
 	EventRenew

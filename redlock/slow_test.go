@@ -15,7 +15,7 @@ import (
 	"github.com/goredlock/go-redlock/redlock"
 )
 
-// overdue is how long a call waits before it cannot be passed.
+// overdue is how long a call waits before it cannot be overtaken.
 const overdue = 700 * time.Millisecond
 
 // lags are how long one client's writes to each node take.
@@ -107,7 +107,7 @@ func withSlowWaiter(t *testing.T, waited, lag time.Duration, nodes []int, test f
 	})
 }
 
-func TestASlowWaiterIsPassedAndKeepsItsPlace(t *testing.T) {
+func TestASlowWaiterIsOvertakenAndKeepsItsPlace(t *testing.T) {
 	withSlowWaiter(t, 0, 50*time.Millisecond, everyNode, func(r *rig, slow, second, third *waiting) {
 		r.pass(time.Millisecond)
 		require.False(r, second.returned(), "the first has a moment to take its turn")
@@ -121,7 +121,7 @@ func TestASlowWaiterIsPassedAndKeepsItsPlace(t *testing.T) {
 	})
 }
 
-func TestAWaiterThatIsOverdueIsNotPassed(t *testing.T) {
+func TestAWaiterThatIsOverdueIsNotOvertaken(t *testing.T) {
 	withSlowWaiter(t, overdue, 50*time.Millisecond, everyNode, func(r *rig, slow, second, _ *waiting) {
 		r.pass(150 * time.Millisecond)
 		r.granted(slow)
@@ -150,4 +150,37 @@ func TestAWaiterThatRollsBackIsStillFirstOnEveryNode(t *testing.T) {
 		r.wait(r.Context(), c.Mutex("a"))
 		assert.Equal(r, everyNode, r.copies("a~redlock:queue"))
 	})
+}
+
+func TestAWaiterThatNeedsAFarNodeWaitsForIt(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		const lag = 20 * time.Millisecond
+		mixed, _ := r.laggingClient(lag, 3, 4)
+		require.NoError(r, errorOf(r.nodes[0].Do("SET", "a", "left over")))
+		lease := r.lock(c.Mutex("a"))
+		next := r.wait(r.Context(), mixed.Mutex("a"))
+		r.pass(200 * time.Millisecond)
+		r.unlock(lease)
+		r.pass(3 * lag)
+		r.granted(next)
+	})
+}
+
+func TestWaitersThatWinAMinorityDoNotKeepOvertakingEachOther(t *testing.T) {
+	for _, lag := range []time.Duration{0, 100 * time.Microsecond, 300 * time.Microsecond, time.Millisecond} {
+		withRig(t, func(r *rig) {
+			first, _ := r.laggingClient(100*time.Microsecond, everyNode...)
+			second, _ := r.laggingClient(lag, everyNode...)
+			for _, node := range majority {
+				require.NoError(r, errorOf(r.nodes[node].Do("SET", "a", "foreign")))
+			}
+			for _, client := range []*redlock.Client{first, second} {
+				r.wait(r.Context(), client.Mutex("a"))
+				r.pass(50 * time.Millisecond)
+			}
+			r.asked()
+			r.pass(200 * time.Millisecond)
+			assert.Less(r, len(r.asked()), 100, lag)
+		})
+	}
 }

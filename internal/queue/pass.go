@@ -70,7 +70,7 @@ func (q *Queues) pause(line *line, length time.Duration) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if line.timer == timer {
-			line.busy = false
+			line.contended = false
 			line.resume()
 			q.dropIfIdle(line)
 		}

@@ -53,10 +53,10 @@ type line struct {
 	waiters list.List
 	// reason is why the last attempt of any of them failed.
 	reason error
-	// paused is set while the line waits for a grant to be passed on, and busy if that grant had to be waited for.
+	// paused is set while the line waits for a grant to be passed on, and contended if that grant had to be waited for.
 	// Either keeps an empty line, so that the next call does not try as a newcomer. The timer ends both.
-	paused, busy bool
-	timer        clock.Timer
+	paused, contended bool
+	timer             clock.Timer
 }
 
 // New returns queues with nobody in them, which hear wake-ups from these nodes.
@@ -138,7 +138,7 @@ func (q *Queues) remove(w *Waiter) {
 }
 
 func (q *Queues) dropIfIdle(line *line) {
-	if line.waiters.Len() > 0 || line.paused || line.busy {
+	if line.waiters.Len() > 0 || line.paused || line.contended {
 		return
 	}
 	line.stopTimer()

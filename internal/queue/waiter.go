@@ -19,7 +19,7 @@ const (
 	// mostPolling bounds the polls under way, so that any number of waiters leaves the
 	// connections short of a backlog, and renewals on time.
 	mostPolling = 256
-	// overdueAfter is how long a call waits before no other may pass it.
+	// overdueAfter is how long a call waits before no other may overtake it.
 	overdueAfter = 700 * time.Millisecond
 )
 
@@ -29,7 +29,7 @@ type Waiter struct {
 	Ticket   string
 	Settings Settings
 
-	// arrival is the ticket's time, which was joined on the client's clock.
+	// arrival is the ticket's time, and joined is the same moment on the client's clock.
 	arrival time.Duration
 	joined  clock.Instant
 	queues  *Queues
@@ -42,7 +42,7 @@ type Waiter struct {
 	polling bool
 
 	// The queues' mutex guards the rest. awake is set from a wake-up to the failure of
-	// the attempt, and asking from when the call has its turn.
+	// the attempt, asking from when the call has its turn, and refused once an attempt has failed.
 	awake, asking, refused bool
 	passed                 *Grant
 	// standingBy rings if the waiter ahead has had its time.
@@ -57,7 +57,7 @@ type Turn struct {
 	Over bool
 	// Place is what to ask the nodes for.
 	Place store.Place
-	// Overdue says that the call has waited too long to be passed, or to give way.
+	// Overdue says that the call has waited too long to be overtaken, or to give way.
 	Overdue bool
 }
 
@@ -185,7 +185,7 @@ func (w *Waiter) Won(passUntil clock.Instant) {
 	noRoom := w.line.key.Kind == store.Exclusive || w.passed != nil
 	if left := passUntil.Sub(q.clock.Now()); noRoom && left > 0 {
 		q.pause(w.line, left)
-		w.line.busy = w.refused || w.passed != nil
+		w.line.contended = w.refused || w.passed != nil
 	}
 	if w.leave(); noRoom {
 		return

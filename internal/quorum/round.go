@@ -50,6 +50,7 @@ type state struct {
 	// A stale node's last check is too old for this vote. An unverified one answered without evidence.
 	stale, unverified vote.Set
 	rechecked         vote.Set
+	// A late node is behind its own usual time, and a slow one behind that of the quickest quorum.
 	asked, late, slow vote.Set
 	unwritten         vote.Set // queued under mu, and to be written once it is unlocked
 	alarm             moment   // when the timer rings, or 0

@@ -45,10 +45,10 @@ const (
 	First Place = "!"
 )
 
-// InLine is the place of a ticket that stands for a number of waiting calls. It passes a few
-// waiters that have left the lock free for as long as patience, unless one came before overdue.
-func InLine(ticket string, calls int, patience, overdue time.Duration, channel string) Place {
-	return Place(ticket + " " + strconv.Itoa(calls) + " " + strconv.FormatInt(patience.Milliseconds(), 10) + " " + TicketTime(overdue.Microseconds()) + " " + channel)
+// InLine is the place of a ticket that stands for a number of waiting calls. It overtakes a few
+// waiters that have left the lock free for as long as patience, unless one came before cutoff.
+func InLine(ticket string, calls int, patience, cutoff time.Duration, channel string) Place {
+	return Place(ticket + " " + strconv.Itoa(calls) + " " + strconv.FormatInt(patience.Milliseconds(), 10) + " " + TicketTime(cutoff.Microseconds()) + " " + channel)
 }
 
 // TicketTime returns how a ticket starts, for a time in Unix microseconds.

@@ -26,7 +26,7 @@ local function waiters(queue, bound, most)
   return live
 end
 
--- Returns the ticket, calls, patience, overdue and channel of a waiter's place, or nil for any other.
+-- Returns the ticket, calls, patience, cutoff and channel of a waiter's place, or nil for any other.
 local function read_place(place) return place:match('^(%S+) (%d+) (%d+) (%x+) (.*)$') end
 
 local function enqueue(queue, kind, value, ticket, calls, channel)

@@ -1,9 +1,9 @@
 -- Puts the value into every key, or into none. `place` is '' to go behind all
--- waiters, '!' to ignore them, or "ticket calls patience overdue channel" to wait among them
+-- waiters, '!' to ignore them, or "ticket calls patience cutoff channel" to wait among them
 -- if it is refused.
 -- Replies 1, or {0, ms until it may be free, what is in the way, free permits to try or ''}.
 
-local MOST_AHEAD, MOST_PASSED, WINDOW = 128, 4, 1000
+local MOST_AHEAD, MOST_OVERTAKEN, WINDOW = 128, 4, 1000
 -- A reservation's age says how long the first waiter has been idle, so a refusal renews it
 -- only if it could expire before the next poll.
 local LEAST_RESERVED = 600
@@ -42,11 +42,11 @@ local function any_in_use(key, numbers)
 end
 
 -- Takes the waiters that are ahead of a ticket out of the queue, if they have left the key
--- free for `patience` ms and none came before `overdue`. They queue again under the same tickets.
-local function pass(key, queue, ticket, patience, overdue)
+-- free for `patience` ms and none came before `cutoff`. They queue again under the same tickets.
+local function overtake(key, queue, ticket, patience, cutoff)
   if TICKET_LIFE - redis.call('PTTL', key) < tonumber(patience) then return end
-  local ahead = waiters(queue, '(' .. ticket, MOST_PASSED + 1)
-  if not ahead[1] or #ahead > MOST_PASSED or ahead[1].ticket:sub(1, #overdue) < overdue then return end
+  local ahead = waiters(queue, '(' .. ticket, MOST_OVERTAKEN + 1)
+  if not ahead[1] or #ahead > MOST_OVERTAKEN or waiters(queue, '(' .. cutoff, 1)[1] then return end
   for _, waiter in ipairs(ahead) do
     dequeue(queue, waiter.ticket)
     wake(waiter, '')
@@ -91,7 +91,7 @@ local function put(key, there, kind, value, ttl)
 end
 
 return each_call(0, 2, function(first, last, kind, value, ttl, place)
-  local ticket, calls, patience, overdue, channel = read_place(place)
+  local ticket, calls, patience, cutoff, channel = read_place(place)
   local bound = ticket and '(' .. ticket or place == '' and '+'
   local found, refusal = {}, nil
   local weight = kind == EXCLUSIVE and 1 or #shares(value)
@@ -99,7 +99,7 @@ return each_call(0, 2, function(first, last, kind, value, ttl, place)
     if ticket then dequeue(KEYS[k + 1], ticket) end
     -- A waiter stands in no queue past the first busy key: that key's holder may need a later one.
     if not refusal then
-      if ticket and read('GET', KEYS[k]) == RESERVED then pass(KEYS[k], KEYS[k + 1], ticket, patience, overdue) end
+      if ticket and read('GET', KEYS[k]) == RESERVED then overtake(KEYS[k], KEYS[k + 1], ticket, patience, cutoff) end
       refusal, found[k] = examine(k, kind, value, weight, bound)
     end
   end
