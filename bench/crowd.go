@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -21,10 +22,15 @@ func crowd(b *bench) error {
 		return err
 	}
 	name := func(size int) string { return "go-redlock, " + plural(size, "goroutine") }
+	var calls atomic.Int64
+	// A label of its own keeps a call from being passed the lock, so that each turn is a hand-off on the nodes.
+	unpassed := ours("", func(ctx context.Context, c *redlock.Client, name string) (held, error) {
+		return c.Mutex(name, redlock.WithLabel(strconv.FormatInt(calls.Add(1), 10))).Lock(ctx)
+	})
 	var crowds []trial
 	for _, size := range []int{10, 1000, 10_000} {
 		crowds = append(crowds, trial{name(size), func() (sample, error) {
-			return withClients(sequential, fleet.Addrs(), 4, func(clients []client) (sample, error) {
+			return withClients(unpassed, fleet.Addrs(), 4, func(clients []client) (sample, error) {
 				return queueUp(fleet, clients, size, b.round)
 			})
 		}})
