@@ -3,8 +3,7 @@
 
 x-master: &master
   image: ${REDLOCK_IMAGE:-redis:7}
-  # A node that may evict keys could forget a lock, and so gets no vote.
-  command: [redis-server, --maxmemory-policy, noeviction, --save, "", --protected-mode, "no"]
+  command: [redis-server, --save, "", --protected-mode, "no"]
   healthcheck:
     test: [CMD, redis-cli, -e, ping]
     interval: 2s

@@ -38,6 +38,7 @@ var suites = []suite{
 	{name: "features", about: "Each feature beside the mutex", run: features},
 	{name: "transports", about: "TLS and Sentinel", run: transports},
 	{name: "cluster", about: "Redis Cluster, beside redsync with go-redis", run: cluster},
+	{name: "outages", about: "How long locking pauses, by deployment", run: outages},
 	{name: "election", about: "Election fail-over", run: election},
 	{name: "scaling", about: "Many names at once, many permits and many readers", run: scaling},
 	{name: "list", about: "List among 100,000 keys", run: listAmong(10_000, 100_000)},
