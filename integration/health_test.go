@@ -71,6 +71,6 @@ func TestANodeThatHasOnlyEvictedSaysSo(t *testing.T) {
 	s.squeeze("~redlock:node")
 	for _, client := range []*redlock.Client{running, s.open(s.nodes.URLs(), longGuard)} {
 		health := awaitHealth(t, client, func(c *assert.CollectT, health redlock.Health) { assert.NotZero(c, health.Nodes[0].VotesAt) })
-		assert.Regexp(t, "^evicted .*volatile", health.Nodes[0].Reason.Error())
+		assert.Regexp(t, "evicted the library's own keys.*volatile", health.Nodes[0].Reason.Error())
 	}
 }

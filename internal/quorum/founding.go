@@ -19,7 +19,7 @@ const (
 	firstProbePause, lastProbePause = 10 * time.Millisecond, time.Second
 )
 
-var errUnfounded = errors.New("waits for the first use of these nodes to be recorded on a quorum")
+var errUnfounded = errors.New("is being set up for this prefix, which takes a second if every node answers")
 
 // establishFounding runs until the client knows of a founding.
 func (g *Group) establishFounding() {

@@ -112,7 +112,7 @@ func ReadGeneration(prefix string) *transport.Command {
 	return &transport.Command{Name: "HGET", Keys: redis.Args{recordKey(prefix)}, Args: redis.Args{"generation"}}
 }
 
-var errForeignRecord = errors.New("the node's record holds a foreign value")
+var errForeignRecord = errors.New("the key ~redlock:node holds a foreign value")
 
 // Record reads an answer to [UpdateRecord].
 func (a Answer) Record() (Record, error) {

@@ -140,9 +140,9 @@ func (n *Node) lossText() string {
 	case cause == store.PolicyChanged:
 		return "has a new eviction policy, and may have evicted locks"
 	case cause == store.TableEvicted:
-		return "evicted our table of locks lately" + advice
+		return "evicted the library's own keys lately" + advice
 	case n.evictsAnyKey:
-		return "evicted our record of it, started empty or was flushed lately" + advice
+		return "started empty, was flushed, or evicted the library's own keys lately" + advice
 	}
 	return "is new to this list, started empty or was flushed lately, and may have forgotten locks"
 }
