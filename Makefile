@@ -6,7 +6,8 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 TESTFLAGS ?=
 FUZZTIME ?= 30s
 
-GO_TEST = go test -race -count=1 -timeout 30m $(TESTFLAGS) ./...
+# The embedded nodes' Lua interpreter is not ours to check for races, and is many times slower if it is.
+GO_TEST = go test -race -gcflags='github.com/yuin/gopher-lua/...=-race=false' -count=1 -timeout 30m $(TESTFLAGS) ./...
 
 # Runs $(2) in each module of $(1), and fails at the end if any run failed.
 in_each = status=0; for module in $(1); do echo "== $$module"; (cd $$module && $(2)) || status=1; done; exit $$status

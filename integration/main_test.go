@@ -1,7 +1,6 @@
 package integration_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -24,8 +23,7 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (err error) {
-	// The tests mostly wait, so more fit at once than there are cores. The command line overrides this.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := servers.SetParallelism(8, 5, 5); err != nil {
 		return err
 	}
 	if healthy, err = servers.StartFleet(5); err != nil {

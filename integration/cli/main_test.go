@@ -7,10 +7,10 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -47,6 +47,15 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (err error) {
+	if err := servers.SetParallelism(8, 3, 3); err != nil {
+		return err
+	}
+	// nohup and a shell's & leave these ignored, and a child would inherit that. It inherits no handler.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	if binDir, err = os.MkdirTemp("", "redlock-cli"); err != nil {
 		return err
 	}
@@ -59,8 +68,6 @@ func runTests(m *testing.M) (err error) {
 	if healthy, err = servers.StartFleet(3); err != nil {
 		return err
 	}
-	// These tests mostly wait, so the default of one for each core is too few.
-	_ = flag.Set("test.parallel", "8")
 	m.Run()
 	return healthy.Close()
 }

@@ -4,7 +4,6 @@ package cluster_test
 import (
 	"context"
 	"crypto/rand"
-	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -51,8 +50,7 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (err error) {
-	// The tests mostly wait, so more fit at once than there are cores. The command line overrides this.
-	if err := flag.Set("test.parallel", "5"); err != nil {
+	if err := servers.SetParallelism(5, 6, 6); err != nil {
 		return err
 	}
 	if healthy, err = servers.StartCluster(steady); err != nil {

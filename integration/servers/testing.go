@@ -1,12 +1,30 @@
 package servers
 
 import (
+	"flag"
 	"io"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+// mostContainers is about what a laptop bears.
+const mostContainers = 21
+
+// SetParallelism is for TestMain, in a package whose tests share some servers and may each start more.
+// Such tests mostly wait, so more fit at once than there are cores. The command line overrides this.
+func SetParallelism(tests, shared, each int) error {
+	backend, err := chosenBackend()
+	if err != nil {
+		return err
+	}
+	if _, containers := backend.(*dockerBackend); containers {
+		tests = min(tests, (mostContainers-shared)/each)
+	}
+	return flag.Set("test.parallel", strconv.Itoa(tests))
+}
 
 // New is [Start] for the length of a test.
 func New(tb testing.TB, opts ...Option) *Server {
