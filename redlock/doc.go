@@ -1,5 +1,5 @@
-// Package redlock holds locks on a quorum of independent Redis masters, so that
-// they survive the failure of any minority.
+// Package redlock has locks for services that must not run the same work twice. They are
+// held on one Redis, on a cluster, or on a quorum of independent masters.
 //
 // [Open] a [Client], name a lock with [Client.Mutex], and run the work in
 // [Locker.Do]. A held lock is a [Lease]: it renews itself, and its context ends

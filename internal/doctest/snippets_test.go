@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// fragmentFile is all that a fragment may take for granted. It takes more imports, and the fragment.
+// fragmentFile is all that a fragment may take for granted. It takes more imports, and a function.
 const fragmentFile = `package fragment
 
 import (
@@ -22,6 +22,9 @@ import (
 	"database/sql"
 	"errors"
 	"log"
+	"log/slog"
+	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -45,13 +48,10 @@ var (
 	redigoPool *redis.Pool
 	t          *testing.T
 
-	_ = []any{errors.Is, log.Print, strings.Cut, time.Now, pool.Open, redlocktest.New}
+	_ = []any{errors.Is, log.Print, slog.Info, http.Error, strconv.Itoa, strings.Cut, time.Now, pool.Open, redlocktest.New}
 )
 
-func fragment() error {
 %s
-	return nil
-}
 `
 
 // adapters has the import, if any, that a fragment gets beside each adapter.
@@ -99,6 +99,9 @@ func compile(t *testing.T, p page, s snippet) (output string, err error) {
 	}
 	source := fmt.Sprintf("//line %s:%d\n%s", filepath.Base(p.path), s.line, s.code)
 	if !packageClause.MatchString(s.code) {
+		if !strings.HasPrefix(s.code, "func ") {
+			source = "func fragment() error {\n" + source + "return nil\n}"
+		}
 		source = fmt.Sprintf(fragmentFile, imports, source)
 		if strings.Contains(imports, "go-redis") { // Both packages are named redis.
 			source = strings.NewReplacer(`"github.com/gomodule/redigo/redis"`, "", "redigoPool *redis.Pool", "rdb redis.UniversalClient").Replace(source)
