@@ -20,12 +20,16 @@ func withExpiringLease(t *testing.T, test func(*site, *redlock.Lease)) {
 	for name, deceived := range map[string]bool{"true clock": false, "stopped clock": true} {
 		t.Run(name, func(t *testing.T) {
 			s, watch := sharedSite(t), clock.NewFake(1)
-			lease := lock(t, s.client(redlock.WithClock(watch)).Mutex("job", redlock.WithTTL(time.Second), redlock.WithoutRenewal()))
+			client, ttl := s.client(redlock.WithClock(watch)), time.Second
+			if deceived {
+				ttl = time.Hour // The test ends it on the nodes, once the clocks have stopped.
+			}
+			lease := lock(t, client.Mutex("job", redlock.WithTTL(ttl), redlock.WithoutRenewal()))
 			if deceived {
 				s.awaitCopies("job")
 				watch.Pause()
-				watch.Jump(-time.Hour)
 				defer watch.Resume()
+				s.do("PEXPIRE", s.key("job"), 1)
 			}
 			test(s, lease)
 		})
