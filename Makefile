@@ -23,6 +23,7 @@ demo: ## Watch workers share a lock while nodes fail (needs only Go)
 test: ## Test every module, on redis-server or Docker (TESTFLAGS=-v lists the tests)
 	@scripts/ensure-redis.sh
 	@$(call in_each,$(MODULES),$(GO_TEST))
+	@echo "== integration, too large for the race detector"; go -C integration test -count=1 $(TESTFLAGS) -run WaitersThatPileUp .
 
 integration-test: ## Run the integration suite on Docker containers
 	@docker info >/dev/null || { echo "integration-test needs a running Docker engine; 'make test' can use redis-server instead." >&2; exit 1; }

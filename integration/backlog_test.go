@@ -22,6 +22,12 @@ import (
 
 const crowdedNames = 100_000
 
+func skipUnderRace(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, so many goroutines starve the process itself")
+	}
+}
+
 // waitOnManyNames has another library take each name, and the client wait for it until the
 // test ends. It calls before when the names are taken, and returns when every call has begun.
 func (s *site) waitOnManyNames(client *redlock.Client, before func()) {
@@ -59,6 +65,7 @@ func (stoppedTimer) Stop() bool               { return true }
 func (stoppedTimer) Reset(time.Duration) bool { return true }
 
 func TestWaitersThatPileUpAtAStalledNodeKeepOutNoRenewalOrRelease(t *testing.T) {
+	skipUnderRace(t)
 	s := siteOn(t, servers.NewFleet(t, 1))
 	unlock(t, lock(t, s.client().Mutex("first use")))
 	client := s.client(redlock.WithClock(stoppedClock{clock.Real{}.Now()}), lasting)
@@ -74,9 +81,7 @@ func TestWaitersThatPileUpAtAStalledNodeKeepOutNoRenewalOrRelease(t *testing.T) 
 }
 
 func TestNoRenewalFailsWhileItsClientWaitsOnAGreatManyNames(t *testing.T) {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("under the race detector, so many goroutines starve the process itself")
-	}
+	skipUnderRace(t)
 	const leases, renewalsEach = 50, 2
 	var (
 		s               = siteOn(t, servers.NewFleet(t, 5))

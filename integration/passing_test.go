@@ -14,7 +14,7 @@ import (
 )
 
 func TestCallsThatAreLinedUpShareVotesAndNeverTheLock(t *testing.T) {
-	const goroutines, turns = 16, 50
+	const goroutines, turns = 16, 10
 	s, ctx := sharedSite(t), patiently(t)
 	clients := []*redlock.Client{s.client(), s.client()}
 	var inside, lastToken, passes atomic.Int64

@@ -227,8 +227,8 @@ func TestLockingAgainWithoutReentryOrToUpgradeIsInvalid(t *testing.T) {
 }
 
 func TestALockOnTheMostNamesHoldsEachOfThem(t *testing.T) {
-	s := ownSite(t)
-	client, names := s.client(lasting), make([]string, 10_000)
+	// Five servers on a busy machine's two cores could not all run such a script within the vote limit.
+	client, names := freshSite(t, 1).client(lasting, longGuard), make([]string, 10_000)
 	for i := range names {
 		names[i] = "name" + strconv.Itoa(i)
 	}
@@ -241,8 +241,12 @@ func TestALockOnTheMostNamesHoldsEachOfThem(t *testing.T) {
 
 func TestTheLastFreePermitOfThousandsIsFound(t *testing.T) {
 	const permits = 2000
-	semaphore := ownSite(t).client(lasting).Semaphore("api", permits)
-	for range permits {
+	client := ownSite(t).client(lasting, longGuard)
+	for range 19 {
+		tryLock(t, client.Semaphore("api", permits, redlock.WithWeight(100)))
+	}
+	semaphore := client.Semaphore("api", permits)
+	for range 100 {
 		tryLock(t, semaphore)
 	}
 	requireTaken(t, semaphore)

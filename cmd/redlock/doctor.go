@@ -129,7 +129,7 @@ func trouble(node redlock.NodeHealth) string {
 	case node.Reason != nil:
 		return reason(node.Reason)
 	case node.Restoring:
-		return "done marks are still being copied to it"
+		return "done marks have yet to be copied to it; any running client does that, and so does doctor --wait"
 	}
 	return ""
 }
@@ -189,7 +189,7 @@ func nodeRow(node redlock.NodeHealth) display.Row {
 	case node.Votes:
 		style, votes = display.Plain, "yes"
 	case !node.VotesAt.IsZero():
-		style, votes = display.Warning, "in "+max(time.Until(node.VotesAt), time.Second).Round(time.Second).String()
+		style, votes = display.Warning, "in "+max(time.Until(node.VotesAt)+time.Second-1, time.Second).Truncate(time.Second).String()
 	}
 	var evicts, roundTrip, offset string
 	if node.RoundTrip > 0 {

@@ -34,7 +34,7 @@ func reason(err error) string {
 		" ("+context.DeadlineExceeded.Error()+")", "",
 	).Replace(err.Error())
 	if transport.HasCode(err, "NOAUTH") || transport.HasCode(err, "WRONGPASS") {
-		text += " Give the password in REDLOCK_PASSWORD or with --password-file."
+		text += " Give the password in the URL, or else in REDLOCK_PASSWORD or with --password-file."
 	}
 	if errors.Is(err, redlock.ErrClock) {
 		text += ". The command did not run; 'redlock doctor' compares this host's clock with the nodes'."
