@@ -42,9 +42,10 @@ func (r *rig) granted(w *waiting) *redlock.Lease {
 	return w.lease
 }
 
-func (r *rig) value(key string) any {
+// value returns what the first node has under the name "a".
+func (r *rig) value() any {
 	synctest.Wait()
-	value, err := r.nodes[0].Do("GET", key)
+	value, err := r.nodes[0].Do("GET", "a")
 	require.NoError(r, err)
 	return value
 }
@@ -112,11 +113,11 @@ func TestALockIsPassedOnlyToACallWithTheSameSettings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withClient(t, func(r *rig, c *redlock.Client) {
 				first := r.lock(c.Mutex("a", options[0]))
-				value, next := r.value("a"), r.wait(r.Context(), c.Mutex("a", options[1]))
+				value, next := r.value(), r.wait(r.Context(), c.Mutex("a", options[1]))
 				r.pass(time.Millisecond)
 				r.unlock(first)
 				r.granted(next)
-				assert.NotEqual(r, value, r.value("a"))
+				assert.NotEqual(r, value, r.value())
 			})
 		})
 	}
@@ -128,11 +129,11 @@ func TestAPassedLeaseHasItsOwnMaximumHoldAndToken(t *testing.T) {
 		first := r.lock(mutex)
 		earlier, err := first.Fence(r.Context())
 		require.NoError(r, err)
-		value, next := r.value("a"), r.wait(r.Context(), mutex)
+		value, next := r.value(), r.wait(r.Context(), mutex)
 		r.pass(passing - 1)
 		r.unlock(first)
 		lease := r.granted(next)
-		require.Equal(r, value, r.value("a"))
+		require.Equal(r, value, r.value())
 		later, err := lease.Fence(r.Context())
 		require.NoError(r, err)
 		assert.Greater(r, later, earlier)

@@ -137,7 +137,7 @@ func TestAWaiterWhoseLinksFailItStandsBack(t *testing.T) {
 		for _, node := range r.nodes[3:] {
 			value, err := node.Do("GET", "a")
 			require.NoError(r, err)
-			assert.Equal(r, r.value("a"), value, "it has given back its grants")
+			assert.Equal(r, r.value(), value, "it has given back its grants")
 		}
 	})
 }

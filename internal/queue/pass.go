@@ -18,7 +18,7 @@ type Grant struct {
 	Yes, Touched vote.Set
 }
 
-// Settings, with the [Key], are equal for calls that one grant can serve.
+// Settings are equal, as is the [Key], for calls that one grant can serve.
 type Settings struct {
 	holding.Terms
 	MinHold time.Duration
