@@ -99,7 +99,7 @@ func TestFormat1ClientsWorkBesideFormat2(t *testing.T) {
 func testOldHolder(s *site, old oldCommand) {
 	for _, flags := range [][]string{{"--exclusive"}, {"--shared"}, {"--permits", "2"}} {
 		release := old.hold(s, flags...)
-		mutex := s.open(s.nodes.URLs(), longGuard).Mutex("job")
+		mutex := s.client(longGuard).Mutex("job") // On a busy machine, the first use outlasts a TryLock.
 		requireTaken(s.t, mutex)
 		waiting := start(patiently(s.t), mutex.Lock)
 		release()

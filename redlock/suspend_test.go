@@ -102,3 +102,15 @@ func TestAnEarlyExtendDoesNotHideASuspend(t *testing.T) {
 		assert.LessOrEqual(r, time.Since(woke), 100*time.Millisecond)
 	})
 }
+
+func TestTheMaximumHoldCountsTheTimeThatAHostWasSuspended(t *testing.T) {
+	withSuspend(t, func(r *rig, c *redlock.Client, suspend func(time.Duration)) {
+		const maxHold = 15 * time.Second
+		end, lease := time.Now().Add(maxHold), r.lock(c.Mutex("a", redlock.WithMaxHold(maxHold)))
+		suspend(5 * time.Second)
+		r.pass(time.Until(end) - time.Millisecond)
+		require.NoError(r, lease.Context().Err())
+		r.pass(time.Millisecond)
+		assert.ErrorContains(r, context.Cause(lease.Context()), "maximum hold")
+	})
+}

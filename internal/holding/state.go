@@ -187,8 +187,10 @@ func (s *State) Offer(voters vote.Voters) Action {
 // counts from there, since a node may have run it at once and answered late.
 func (s *State) Renewed(start clock.Instant, yes vote.Set) {
 	until := start.Add(s.terms.Validity)
-	if limit := s.terms.MaxHold; limit > 0 && until.Sub(s.since) > limit {
-		until = until.Add(limit - until.Sub(s.since))
+	if s.terms.MaxHold > 0 {
+		// Each clock is capped by itself, since only the wall clock counts the time that a host was suspended.
+		last := s.since.Add(s.terms.MaxHold)
+		until = clock.Instant{Mono: timing.Earlier(until, last).Mono, Wall: min(until.Wall, last.Wall)}
 	}
 	if s.Confirmed(start, yes); !s.Over() && until.Sub(s.until) > 0 {
 		s.until = until
@@ -275,5 +277,5 @@ func (s *State) votes() bool {
 }
 
 func (s *State) atMaxHold() bool {
-	return s.terms.MaxHold > 0 && s.until.Sub(s.since) >= s.terms.MaxHold
+	return s.terms.MaxHold > 0 && s.until.Reached(s.since.Add(s.terms.MaxHold))
 }

@@ -116,6 +116,11 @@ func (h *history) checkTokenOrder(earlier, later *tenure) error {
 		return nil
 	}
 	before, after := earlier.tokens[0], later.tokens[0]
+	for _, t := range h.tenures { // A reentry may only repeat a token that was made at an earlier time.
+		if t.holder == later.holder && len(t.tokens) > 0 && t.tokens[0].at < after.at {
+			after = t.tokens[0]
+		}
+	}
 	if after.value > before.value || before.value > after.clock && slices.ContainsFunc(h.amnesia, span{earlier.from, after.at}.has) {
 		return nil
 	}
