@@ -9,8 +9,8 @@ library=$(go list -m)
 commit=$(git rev-parse HEAD)
 version=v0.0.0-$(TZ=UTC git show --no-patch --format=%cd --date=format-local:%Y%m%d%H%M%S HEAD)-${commit:0:12}
 
-# The tests' module imports the adapters, and so must keep up with them.
-for module in redlock*/go.mod integration/adapters/go.mod; do
+# The tests and the benchmarks import the adapters, and so must keep up with them.
+for module in redlock*/go.mod integration/adapters/go.mod bench/go.mod; do
 	go mod edit -require "$library@$version" "$module"
 done
 echo "$library $version"
