@@ -36,9 +36,9 @@ func TestSentinelsTakeATLSConfigurationOfTheirOwn(t *testing.T) {
 	assert.ErrorContains(t, refusal(t, open(servers.NewAuthority(t)).Mutex("job")), "certificate")
 }
 
-func TestALockOnFiveSentinelNodesSurvivesTwoFailOvers(t *testing.T) {
+func TestALockOnFiveNodesSurvivesFailOversOfTheTwoBehindSentinels(t *testing.T) {
 	t.Parallel()
-	groups := make([]*servers.SentinelGroup, 5)
+	groups := make([]*servers.SentinelGroup, 2)
 	for i := range groups {
 		groups[i] = servers.NewSentinelGroup(t)
 	}
@@ -46,12 +46,13 @@ func TestALockOnFiveSentinelNodesSurvivesTwoFailOvers(t *testing.T) {
 	for _, group := range groups {
 		s.nodes, urls = append(s.nodes, group.Master), append(urls, group.URL())
 	}
+	s.nodes, urls = append(s.nodes, healthy[:3]...), append(urls, healthy[:3].URLs()...)
 	holder, rival := s.ready(s.open(urls, lasting)), s.ready(s.open(urls, longGuard))
 	lease := lock(t, holder.Mutex("job"))
 	value := s.awaitCopies("job")
 
 	s.on(s.nodes[:2]).kill()
-	for i, group := range groups[:2] {
+	for i, group := range groups {
 		require.NoError(t, group.AwaitMaster(group.Replica))
 		s.nodes[i] = group.Replica
 	}
