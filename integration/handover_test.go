@@ -49,6 +49,22 @@ func TestEachKindOfLockIsHandedOverWithoutAGap(t *testing.T) {
 	}
 }
 
+func TestAHandOverLeavesNothingOnNodesThatAreFarFromItsGiver(t *testing.T) {
+	s := sharedSite(t)
+	giver, links := s.proxiedClient(lasting, longGuard)
+	taker := s.client(longGuard)
+	for _, link := range links[3:] {
+		link.SetLatency(50 * time.Millisecond)
+	}
+	for kind, locker := range lockersOfEachKind(giver) {
+		lease, err := taker.Resume(patiently(t), detach(t, lock(t, locker)))
+		require.NoError(t, err, kind)
+		unlock(t, lease)
+		s.ready(giver) // Its questions follow whatever it had under way.
+		s.awaitNoKeys()
+	}
+}
+
 func TestOfRacingResumersExactlyOneWinsAndHasANewToken(t *testing.T) {
 	s := sharedSite(t)
 	resumers := []*redlock.Client{s.client(), s.client(), s.client(), s.client()}

@@ -25,7 +25,9 @@ func (h *hold) putCopies(nodes vote.Set, now clock.Instant) {
 	}
 	group := h.client.group
 	life := h.state.Until().Sub(now) + h.settings.ttl - h.settings.terms.Validity
-	h.grant.Touched |= group.Post(nodes&^group.View().Excluded, h.claim.Take(h.grant.Value, max(life, h.minHoldLeft(now), time.Millisecond), store.First))
+	nodes &^= group.View().Excluded
+	h.dropDetached(nodes)
+	h.grant.Touched |= group.Post(nodes, h.claim.Take(h.grant.Value, max(life, h.minHoldLeft(now), time.Millisecond), store.First))
 }
 
 // nodeForgot tells every hold of a node that may have lost its data.

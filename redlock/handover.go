@@ -7,6 +7,7 @@ import (
 
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
+	"github.com/goredlock/go-redlock/internal/timing"
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
@@ -33,6 +34,7 @@ func (l *Lease) Detach(ctx context.Context) (string, error) {
 		return "", err
 	}
 	l.end()
+	h.awaitCopies(ctx)
 	h.client.holds.remove(h)
 	h.observeHold(now)
 	return store.HandOver{
@@ -40,11 +42,27 @@ func (l *Lease) Detach(ctx context.Context) (string, error) {
 	}.String(), nil
 }
 
+// awaitCopies lets the copies that are under way reach their nodes. The resumer has
+// connections of its own, and could otherwise overtake them. The wait uses up the hand-over's life, so it is short.
+func (h *hold) awaitCopies(ctx context.Context) {
+	ctx, cancel := timing.WithTimeout(ctx, h.client.config.clock, h.settings.ttl/10, context.DeadlineExceeded)
+	defer cancel()
+	h.client.group.AskAll(h.confirmQuestion(), quorum.ForEveryAnswer).Wait(ctx)
+}
+
+// dropDetached removes the value that a resumed lease took over. A slow copy, or the
+// rollback of a resumer that lost, may have put it on these nodes since.
+func (h *hold) dropDetached(nodes vote.Set) {
+	if h.detached != "" {
+		h.client.group.Post(nodes, h.claim.Release(h.detached, "", 0))
+	}
+}
+
 // Resume takes over a lock from [Lease.Detach], with its TTL. Of all who try, one
 // at most succeeds, and has a new fencing token; the rest get [ErrLost], as does a
 // caller that comes too late. After [ErrNoQuorum] the string may be tried again.
 func (c *Client) Resume(ctx context.Context, handOver string, options ...Option) (lease *Lease, err error) {
-	l, old, err := c.readHandOver(handOver, options)
+	l, err := c.readHandOver(handOver, options)
 	if err != nil {
 		return nil, err
 	}
@@ -56,19 +74,18 @@ func (c *Client) Resume(ctx context.Context, handOver string, options ...Option)
 	defer c.holds.busy.Done()
 
 	a := newAcquisition(l)
-	a.detached = old
 	return a.try(ctx, mostSplits)
 }
 
-func (c *Client) readHandOver(text string, options []Option) (l *Locker, value string, err error) {
+func (c *Client) readHandOver(text string, options []Option) (l *Locker, err error) {
 	h, err := store.ParseHandOver(text)
 	switch {
 	case c.group == nil:
-		return nil, "", errZeroValue
+		return nil, errZeroValue
 	case err != nil:
-		return nil, "", invalidf("the hand-over %w", err)
+		return nil, invalidf("the hand-over %w", err)
 	case h.Prefix != c.config.prefix:
-		return nil, "", invalidf("the hand-over is for the prefix %.100q, not %.100q", h.Prefix, c.config.prefix)
+		return nil, invalidf("the hand-over is for the prefix %.100q, not %.100q", h.Prefix, c.config.prefix)
 	}
 	options = slices.Concat([]Option{WithTTL(h.TTL)}, options)
 	switch modeOf(h.Kind) {
@@ -81,9 +98,10 @@ func (c *Client) readHandOver(text string, options []Option) (l *Locker, value s
 		l = c.MultiMutex(h.Names, options...)
 	}
 	if l.err == nil && l.settings.ttl != h.TTL {
-		return nil, "", invalidf("a lease is resumed with its own TTL, %v", h.TTL)
+		return nil, invalidf("a lease is resumed with its own TTL, %v", h.TTL)
 	}
-	return l, h.Value, l.err
+	l.detached = h.Value
+	return l, l.err
 }
 
 // takeOver swaps in a new value, then gives it a full TTL. Both votes are grants:

@@ -98,3 +98,64 @@ func TestABadHandOverIsRefusedBeforeAnyIO(t *testing.T) {
 		assert.Empty(r, r.asked())
 	})
 }
+
+func TestAResumerDoesNotOvertakeTheGiversCopies(t *testing.T) {
+	for kind, locker := range lockKinds {
+		t.Run(kind, func(t *testing.T) {
+			withClient(t, func(r *rig, resumer *redlock.Client) {
+				giver, _ := r.laggingClient(20*time.Millisecond, 3, 4)
+				lease, err := resumer.Resume(r.Context(), r.detach(locker(giver, "a")))
+				require.NoError(r, err)
+				r.unlock(lease)
+				r.pass(time.Second)
+				assert.Empty(r, r.copies("a"))
+			})
+		})
+	}
+}
+
+func TestASilentNodeCostsAHandOverATenthOfItsTTLAtMost(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		const ttl = 200 * time.Millisecond
+		lease := r.lock(c.Mutex("a", redlock.WithTTL(ttl)))
+		r.freeze(4)
+		began := time.Now()
+		handOver, err := lease.Detach(r.Context())
+		require.NoError(r, err)
+		assert.LessOrEqual(r, time.Since(began), ttl/10)
+		require.NoError(r, errorOf(c.Resume(r.Context(), handOver)))
+	})
+}
+
+// resumeBesideALoser returns the winner's lease, once the loser has put the detached value back on nodes 3 and 4.
+func (r *rig) resumeBesideALoser(c *redlock.Client, locker *redlock.Locker) *redlock.Lease {
+	loser, _ := r.laggingClient(50*time.Millisecond, majority...)
+	handOver := r.detach(locker)
+	lost := r.start(func() error { return errorOf(loser.Resume(r.Context(), handOver)) })
+	lease, err := c.Resume(r.Context(), handOver)
+	require.NoError(r, err)
+	require.ErrorIs(r, <-lost, redlock.ErrLost)
+	r.pass(time.Second)
+	return lease
+}
+
+func TestWhatALosingResumerPutsBackKeepsNobodyOffANode(t *testing.T) {
+	lasting := redlock.WithTTL(time.Hour)
+	for kind, locker := range lockKinds {
+		t.Run(kind+"/the next holder", func(t *testing.T) {
+			withClient(t, func(r *rig, c *redlock.Client) {
+				r.unlock(r.resumeBesideALoser(c, locker(c, "a", lasting)))
+				assert.Empty(r, r.copies("a"))
+			})
+		})
+		t.Run(kind+"/the winner", func(t *testing.T) {
+			withClient(t, func(r *rig, c *redlock.Client) {
+				lease := r.resumeBesideALoser(c, locker(c, "a", lasting))
+				r.pass(redlock.DefaultGuardTime / 2)
+				r.stop(0, 1)
+				r.pass(2 * redlock.DefaultGuardTime)
+				r.unlock(lease)
+			})
+		})
+	}
+}

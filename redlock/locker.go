@@ -17,7 +17,8 @@ type Locker struct {
 	names    []string
 	oneName  [1]string // spares most locks an allocation
 	claim    store.Claim
-	err      error // what is wrong with the arguments
+	detached string // the value to take over, in a Locker that Resume made
+	err      error  // what is wrong with the arguments
 }
 
 // Lock waits for the lock until ctx ends. Waiters are served in order of arrival, with

@@ -44,6 +44,7 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	if !l.end() || errors.Is(err, ErrClosed) {
 		return err
 	}
+	h.dropDetached(h.client.group.Majority().All())
 	if err != nil {
 		h.client.group.Post(grant.Touched, h.releaseAfter(linger))
 		return err
