@@ -75,6 +75,7 @@ func TestASnapshotCannotReviveASpentHandOver(t *testing.T) {
 	}
 	_, err := resumer.Resume(patiently(t), handOver)
 	require.NoError(t, err)
+	require.NoError(t, resumer.Close()) // It would remove the detached value again.
 	majority.each(func(node *servers.Server) error { return node.RestartFrom(backups[node]) })
 	majority.assertCopies("job", detached)
 
