@@ -184,3 +184,20 @@ func TestWaitersThatWinAMinorityDoNotKeepOvertakingEachOther(t *testing.T) {
 		})
 	}
 }
+
+func TestAVoteThatFindsAnotherListIsNotLostBeforeEveryNodesNoteIsRead(t *testing.T) {
+	withRig(t, func(r *rig) {
+		c, _ := r.laggingClient(2*time.Millisecond, 1, 2, 3, 4)
+		r.pass(5 * time.Second)
+		var aliases []*pool.Pool
+		for i, node := range r.nodes {
+			aliases = append(aliases, r.pool(fmt.Sprint("alias", i), node.Dial))
+		}
+		other := r.clientOf(aliases)
+		r.unlock(r.lock(other.Mutex("b")))
+
+		r.lock(c.Mutex("a"))
+		assertOnly(r.T, r.try(other.Mutex("a")), redlock.ErrTaken)
+		r.pass(time.Second)
+	})
+}
