@@ -50,6 +50,7 @@ type healthDocument struct {
 }
 
 func TestStatusShowsHoldersAndWaiters(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.hold("jobs/a", redlock.WithLabel("nightly"))
 	u.occupy("other")
@@ -71,6 +72,7 @@ func TestStatusShowsHoldersAndWaiters(t *testing.T) {
 }
 
 func TestStatusCountsPermitsByWeight(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	const underThree = "redlock run --permits 5 --weight 3 p -- "
 	text := u.script(underThree + "redlock run --permits 5 p -- redlock status p").stdout
@@ -81,6 +83,7 @@ func TestStatusCountsPermitsByWeight(t *testing.T) {
 }
 
 func TestTextFromTheNodesCannotControlTheTerminal(t *testing.T) {
+	t.Parallel()
 	const name, label = "a\x1b[2J\nb", "\u009b31m\a"
 	u := newUser(t, healthy)
 	u.hold(name, redlock.WithLabel(label))
@@ -94,6 +97,7 @@ func TestTextFromTheNodesCannotControlTheTerminal(t *testing.T) {
 }
 
 func TestOnlyTheUnsafeBreakFreesALockAtOnce(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	assert.Equal(t, "Nobody holds \"x\".\n", u.succeed("break", "x"))
 	u.hold("x", redlock.WithTTL(time.Hour))
@@ -105,6 +109,7 @@ func TestOnlyTheUnsafeBreakFreesALockAtOnce(t *testing.T) {
 }
 
 func TestOnlyTheUnsafeBreakTouchesAForeignKey(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.occupy("theirs")
 	result := u.run("break", "theirs")
@@ -116,6 +121,7 @@ func TestOnlyTheUnsafeBreakTouchesAForeignKey(t *testing.T) {
 }
 
 func TestDoctorCountsTheNodesThatMayStillFail(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, servers.NewFleet(t, 3))
 	assert.Contains(t, u.succeed("doctor"), "1 more may fail")
 
@@ -235,6 +241,7 @@ func TestDemoLosesNoUpdateUnderTheLock(t *testing.T) {
 }
 
 func TestHelpVersionAndCompletionNeedNoNodes(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, nil)
 	for _, command := range []string{"run", "status", "break", "doctor", "bench", "demo"} {
 		assert.Contains(t, u.succeed(command, "--help"), "Examples:\n  redlock "+command)

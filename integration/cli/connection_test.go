@@ -13,6 +13,7 @@ import (
 )
 
 func TestEveryWayToNameTheNodesFindsTheSameLock(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.hold("x")
 	a := healthy.Addrs()
@@ -26,6 +27,7 @@ func TestEveryWayToNameTheNodesFindsTheSameLock(t *testing.T) {
 }
 
 func TestPasswordsWorkOutsideTheCommandLine(t *testing.T) {
+	t.Parallel()
 	const password = "p@ss, w/rd#1"
 	u := newUser(t, servers.NewFleet(t, 1, servers.WithPassword(password), servers.WithUser("app", "other", "~*", "&*", "+@all")))
 	u.with("REDLOCK_PASSWORD="+password).succeed("run", "x", "--", "true")
@@ -43,6 +45,7 @@ func TestPasswordsWorkOutsideTheCommandLine(t *testing.T) {
 }
 
 func TestUnusableFilesAreRefusedWithTheCause(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	for _, c := range []struct{ flag, text, cause string }{
 		{"--nodes-file", " \n", "empty"},
@@ -59,6 +62,7 @@ func TestUnusableFilesAreRefusedWithTheCause(t *testing.T) {
 }
 
 func TestNoMistakeShowsAPassword(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	url := "redis://:hunter2@" + healthy[0].Addr()
 	for _, args := range []string{
@@ -80,6 +84,7 @@ func TestNoMistakeShowsAPassword(t *testing.T) {
 }
 
 func TestTLSWithAPrivateAuthorityAndAClientCertificate(t *testing.T) {
+	t.Parallel()
 	authority := servers.NewAuthority(t)
 	u := newUser(t, servers.NewFleet(t, 1, servers.WithMutualTLS(authority)))
 	u.write("ca", string(authority.RootPEM))
@@ -100,6 +105,7 @@ func TestTLSWithAPrivateAuthorityAndAClientCertificate(t *testing.T) {
 }
 
 func TestANodeThatHidesItsUptimeVotesOnlyUnderTheWaiver(t *testing.T) {
+	t.Parallel()
 	const waiver = "--unsafe-allow-unknown-uptime"
 	u := newUser(t, servers.NewFleet(t, 1, servers.WithArgs("--rename-command", "INFO", "HIDDEN")))
 	result := u.run("run", "x", "--", "true")
@@ -139,6 +145,7 @@ func TestAPasswordFileIsReadAgainAtEachDial(t *testing.T) {
 }
 
 func TestPastedAddressesWorkAndKeepTheirOwnPassword(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, servers.NewFleet(t, 1, servers.WithPassword("p+w/=")))
 	address := u.fleet[0].Addr()
 	for _, pasted := range []string{

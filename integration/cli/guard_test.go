@@ -18,6 +18,7 @@ import (
 )
 
 func TestHelpGivesTheLibrarysGuardTimes(t *testing.T) {
+	t.Parallel()
 	want := fmt.Sprintf(`--guard-time TIME .* at least %v \(default %v\)\n`, redlock.MinGuardTime, redlock.DefaultGuardTime)
 	assert.Regexp(t, want, newUser(t, nil).succeed("--help"))
 }

@@ -15,6 +15,7 @@ import (
 )
 
 func TestOncePerSkipsOnlyAfterASuccess(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	attempt := func(script string) outcome { return u.run("run", "--once-per", "366d", "x", "-c", script) }
 	assert.Equal(t, outcome{status: 3, stdout: "first\n"}, attempt("echo first; exit 3"))
@@ -23,6 +24,7 @@ func TestOncePerSkipsOnlyAfterASuccess(t *testing.T) {
 }
 
 func TestAtMostOnceDoesNotRepeatAFailure(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	args := []string{"run", "--once-per", "366d", "--at-most-once", "x", "-c", "echo ran; exit 3"}
 	assert.Equal(t, outcome{status: 3, stdout: "ran\n"}, u.run(args...))
@@ -30,6 +32,7 @@ func TestAtMostOnceDoesNotRepeatAFailure(t *testing.T) {
 }
 
 func TestADayEndsAtMidnightInItsTimeZone(t *testing.T) {
+	t.Parallel()
 	// Of two zones, the one whose midnight came later is in the later period.
 	// Noon in the first and three in the morning in the second keep both far from a new day.
 	zoneWhereItIs := func(hour int) string {
@@ -47,6 +50,7 @@ func TestADayEndsAtMidnightInItsTimeZone(t *testing.T) {
 }
 
 func TestATickRunsOnceHoweverItIsWritten(t *testing.T) {
+	t.Parallel()
 	u, first := newUser(t, healthy), time.Now().Add(-48*time.Hour)
 	run := func(flags ...string) string {
 		return u.succeed(append([]string{"run", "x", "-c", "echo ran", "--tick"}, flags...)...)
@@ -58,6 +62,7 @@ func TestATickRunsOnceHoweverItIsWritten(t *testing.T) {
 }
 
 func TestATickFarFromTheNodesClockIsRefusedAndSpoilsNothing(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	run := func(fromNow time.Duration) outcome {
 		return u.run("run", "--once-per", "1h", "--tick", time.Now().Add(fromNow).Format(time.RFC3339), "x", "--", "echo", "ran")

@@ -135,6 +135,7 @@ func TestRunWaitsOutAnOutage(t *testing.T) {
 }
 
 func TestRunWorksWithAMinorityFrozen(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, servers.NewFleet(t, 3))
 	u.succeed("run", "x", "--", "true")
 	require.NoError(t, u.fleet[0].Pause())
@@ -142,12 +143,14 @@ func TestRunWorksWithAMinorityFrozen(t *testing.T) {
 }
 
 func TestArgumentsReachTheCommandUntouched(t *testing.T) {
+	t.Parallel()
 	args := []string{"a b", "", "$HOME", "*", "-n", "--", "--help", "\xff\n"}
 	output := newUser(t, healthy).succeed(append([]string{"run", "x", "--", "printf", "[%s]"}, args...)...)
 	assert.Equal(t, "["+strings.Join(args, "][")+"]", output)
 }
 
 func TestCommandInheritsWhatItWouldWithoutTheWrapper(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	assert.Equal(t, outcome{stdout: "IN\n"}, u.script(`echo in | redlock run x -- tr a-z A-Z | cat`))
 	assert.Equal(t, outcome{stdout: "y\n"}, u.script(`redlock run x -- yes | head -1`))
@@ -157,6 +160,7 @@ func TestCommandInheritsWhatItWouldWithoutTheWrapper(t *testing.T) {
 }
 
 func TestOnlyExclusiveHoldersGetARisingFence(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy).with("REDLOCK_FENCE=1")
 	last := int64(1)
 	for _, args := range []string{"x", "-s -x x", "x y", "-e x"} {
@@ -171,6 +175,7 @@ func TestOnlyExclusiveHoldersGetARisingFence(t *testing.T) {
 }
 
 func TestConcurrentRunsTakeTurns(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.write("count", "0")
 	result := u.script(`for i in 1 2 3 4 5 6 7 8; do redlock run x -c 'n=$(cat count); sleep 0.02; echo $((n+1)) >count' & done; wait`)
@@ -179,6 +184,7 @@ func TestConcurrentRunsTakeTurns(t *testing.T) {
 }
 
 func TestSharedLocksAndPermitsAdmitWhomTheyShould(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	for nested, status := range map[string]int{
 		"-s r -- redlock run -n -s r": 0,

@@ -115,6 +115,7 @@ func TestLossIsReportedEvenIfTheCommandThenSucceeds(t *testing.T) {
 }
 
 func TestCommandMayCleanUpWhenTheWrapperIsKilled(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	holder := u.start("run", "--ttl", "1m", "x", "-c", `exec 2>/dev/null; trap 'echo cleaned; exit' TERM; `+untilTold)
 	u.awaitReady()
@@ -123,6 +124,7 @@ func TestCommandMayCleanUpWhenTheWrapperIsKilled(t *testing.T) {
 }
 
 func TestProcessesLeftBehindEndBeforeTheRelease(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	alive := u.lifeline()
 	holder := u.start("run", "--kill-after", "0.3", "x", "-c", strings.TrimSuffix(stubborn, "wait")+"exit 5")
@@ -136,6 +138,7 @@ const counting = `exec 2>/dev/null; trap 'echo signal >>log' HUP INT QUIT TERM U
 until [ -s log ]; do sleep 0.02; done; sleep 0.3; redlock run -n x -- true || echo held >>log; exit 3`
 
 func TestSignalReachesTheCommandOnceAndItEndsBeforeTheRelease(t *testing.T) {
+	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1} {
 		for target, sign := range map[string]int{"process": 1, "group": -1} {
 			t.Run(sig.String()+" to the "+target, func(t *testing.T) {
@@ -166,6 +169,7 @@ func (u *user) lockKeys(name string) (keys []string) {
 func (u *user) occupy(name string) { u.onEach(u.fleet, "SET", u.prefix+name, "foreign") }
 
 func TestSignalWhileWaitingLeavesNothingOnTheNodes(t *testing.T) {
+	t.Parallel()
 	for sig, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 		u := newUser(t, healthy)
 		u.occupy("wanted")

@@ -96,6 +96,7 @@ func inEachPlace(t *testing.T, job string, test func(*testing.T, *terminal)) {
 }
 
 func TestCommandReadsTheTerminalAcrossCtrlZAndFg(t *testing.T) {
+	t.Parallel()
 	inEachPlace(t, reader, func(_ *testing.T, term *terminal) {
 		term.converse("one")
 		term.press(ctrlZ)
@@ -122,6 +123,7 @@ func TestCtrlZStopsACommandThatLeavesTheTerminalAlone(t *testing.T) {
 }
 
 func TestCtrlCReachesTheCommandOnce(t *testing.T) {
+	t.Parallel()
 	inEachPlace(t, counting, func(t *testing.T, term *terminal) {
 		term.press(ctrlC)
 		term.expect("[status ")
@@ -130,6 +132,7 @@ func TestCtrlCReachesTheCommandOnce(t *testing.T) {
 }
 
 func TestCtrlCEndsTheScriptAroundACommandThatHasTheTerminal(t *testing.T) {
+	t.Parallel()
 	inEachPlace(t, reader, func(t *testing.T, term *terminal) {
 		term.converse("one")
 		term.press(ctrlC)
@@ -139,6 +142,7 @@ func TestCtrlCEndsTheScriptAroundACommandThatHasTheTerminal(t *testing.T) {
 }
 
 func TestCtrlCWhileWaitingEndsTheLoopAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.occupy("wanted")
 	before := u.lockKeys("wanted")
@@ -164,6 +168,7 @@ func TestLongCtrlZEndsAsLost(t *testing.T) {
 }
 
 func TestBackgroundJobStopsToReadAndGoesOnAfterFg(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.write("job", reader)
 	term := u.shell("set -b; redlock run x -- sh job &")
@@ -175,6 +180,7 @@ func TestBackgroundJobStopsToReadAndGoesOnAfterFg(t *testing.T) {
 }
 
 func TestScriptGetsTheTerminalBack(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.write("job", reader)
 	term := u.onTerminal(u.command("sh", "-c", `redlock run x -- sh job; sh job`))
@@ -188,6 +194,7 @@ func TestScriptGetsTheTerminalBack(t *testing.T) {
 }
 
 func TestPagerTakesTheTerminalBackFromTheCommand(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	u.write("job", `read a; echo "got <$a>" >&2; echo; `+untilTold)
 	term := u.shell(`redlock run x -- sh job | sh -c 'read a; read a </dev/tty; echo "got <$a>"; touch done'`)
@@ -197,6 +204,7 @@ func TestPagerTakesTheTerminalBackFromTheCommand(t *testing.T) {
 }
 
 func TestHangUpEndsTheCommandBeforeTheRelease(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	alive := u.lifeline()
 	u.write("job", `exec 9>lifeline; sleep 100 & echo $$ >ready; wait`)
@@ -207,6 +215,7 @@ func TestHangUpEndsTheCommandBeforeTheRelease(t *testing.T) {
 }
 
 func TestColourAndProgressAppearOnlyOnATerminal(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, healthy)
 	screenOf := func(u *user, args ...string) string {
 		term := u.onTerminal(u.command("redlock", args...))
