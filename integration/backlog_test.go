@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -28,26 +29,23 @@ func skipUnderRace(t *testing.T) {
 	}
 }
 
-// waitOnManyNames has another library take each name, and the client wait for it until the
-// test ends. It calls before when the names are taken, and returns when every call has begun.
-func (s *site) waitOnManyNames(client *redlock.Client, before func()) {
+// takeManyNames has another library take each name.
+func (s *site) takeManyNames() {
 	s.t.Helper()
 	s.do("EVAL", "for i = 1, ARGV[2] do redis.call('SET', ARGV[1] .. i, ARGV[3], 'EX', 3600) end", 0, s.key("taken "), crowdedNames, foreignValue)
-	before()
-	var (
-		begun, ended sync.WaitGroup
-		dropout      sync.Once
-	)
-	s.t.Cleanup(ended.Wait)
-	ctx := s.t.Context()
+}
+
+// onManyNames starts a call for each of those names, and returns when every one has begun.
+func onManyNames(t *testing.T, client *redlock.Client, call func(context.Context, *redlock.Locker)) {
+	var begun, ended sync.WaitGroup
+	t.Cleanup(ended.Wait)
+	ctx := t.Context()
 	begun.Add(crowdedNames)
 	for i := range crowdedNames {
 		ended.Go(func() {
 			mutex := client.Mutex(fmt.Sprint("taken ", i+1))
 			begun.Done()
-			if _, err := mutex.Lock(ctx); ctx.Err() == nil {
-				dropout.Do(func() { s.t.Errorf("a call stopped waiting: %v", err) })
-			}
+			call(ctx, mutex)
 		})
 	}
 	begun.Wait()
@@ -64,14 +62,22 @@ type stoppedTimer struct{}
 func (stoppedTimer) Stop() bool               { return true }
 func (stoppedTimer) Reset(time.Duration) bool { return true }
 
-func TestWaitersThatPileUpAtAStalledNodeKeepOutNoRenewalOrRelease(t *testing.T) {
+func TestCallsThatPileUpAtAStalledNodeKeepOutNoRenewalOrRelease(t *testing.T) {
 	skipUnderRace(t)
 	s := siteOn(t, servers.NewFleet(t, 1))
 	unlock(t, lock(t, s.client().Mutex("first use")))
 	client := s.client(redlock.WithClock(stoppedClock{clock.Real{}.Now()}), lasting)
 	renewed, released := lock(t, client.Mutex("renewed")), lock(t, client.Mutex("released"))
 
-	s.waitOnManyNames(client, s.pause)
+	s.takeManyNames()
+	s.pause()
+	var full atomic.Bool
+	onManyNames(t, client, func(ctx context.Context, mutex *redlock.Locker) {
+		if _, err := mutex.TryLock(ctx); strings.Contains(fmt.Sprint(err), "too many commands are waiting") {
+			full.Store(true)
+		}
+	})
+	eventually(t, func(c *assert.CollectT) { assert.True(c, full.Load()) })
 	renewal := inBackground(func() error { return renewed.Extend(t.Context()) })
 	release := inBackground(func() error { return released.Unlock(t.Context()) })
 	time.Sleep(300 * time.Millisecond) // They meet the pile at its highest.
@@ -99,10 +105,15 @@ func TestNoRenewalFailsWhileItsClientWaitsOnAGreatManyNames(t *testing.T) {
 		}
 	}))
 	var held []*redlock.Lease
-	s.waitOnManyNames(client, func() {
-		for i := range leases {
-			held = append(held, lock(t, client.Mutex(fmt.Sprint("held ", i))))
-			time.Sleep(20 * time.Millisecond) // The renewals are not all to fall into one lull.
+	s.takeManyNames()
+	for i := range leases {
+		held = append(held, lock(t, client.Mutex(fmt.Sprint("held ", i))))
+		time.Sleep(20 * time.Millisecond) // The renewals are not all to fall into one lull.
+	}
+	var dropout sync.Once
+	onManyNames(t, client, func(ctx context.Context, mutex *redlock.Locker) {
+		if _, err := mutex.Lock(ctx); ctx.Err() == nil {
+			dropout.Do(func() { t.Errorf("a call stopped waiting: %v", err) })
 		}
 	})
 	enough := renewed.Load() + leases*renewalsEach

@@ -34,6 +34,8 @@ type Client struct {
 	suspends suspendWatch
 	tokens   tokenSource
 	jobs     runningJobs
+	// newcomers has an entry for each waiting call that is trying without a place in line.
+	newcomers chan struct{}
 	// logs and events carry what happens in the background to the logger and the observer.
 	logs, events callbackQueue
 
@@ -60,6 +62,7 @@ func Open(addresses []string, options ...Option) (*Client, error) {
 // New is [Open] for nodes that take more than an address to reach.
 func New(pools []*pool.Pool, options ...Option) (*Client, error) {
 	c := &Client{config: clientSettings{Policy: trust.Policy{Guard: DefaultGuardTime}, clock: clock.Real{}}}
+	c.newcomers = make(chan struct{}, mostNewcomers)
 	var err error
 	c.defaults, err = settings{ttl: DefaultTTL, weight: 1, driftFactor: defaultDriftFactor, client: &c.config}.with(options)
 	if err := cmp.Or(checkPools(pools), err, c.config.check()); err != nil {

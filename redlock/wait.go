@@ -12,11 +12,14 @@ import (
 	"github.com/goredlock/go-redlock/internal/vote"
 )
 
+// mostNewcomers keeps a burst of waiting calls from putting seconds of work ahead of a renewal.
+const mostNewcomers = 4096
+
 // wait tries for the lock as a newcomer, then from a place in line.
 func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
 	queues := a.client.queues
 	if !queues.Occupied() || !queues.HasLine(a.lineKey()) {
-		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
+		if lease, err = a.tryAsNewcomer(ctx); !worthWaiting(ctx, err) {
 			return lease, err
 		}
 	}
@@ -41,6 +44,21 @@ func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
 		}
 		waiter.Failed(err, a.standBack(err, turn.Overdue))
 	}
+}
+
+func (a *acquisition) tryAsNewcomer(ctx context.Context) (*Lease, error) {
+	newcomers := a.client.newcomers
+	select {
+	case newcomers <- struct{}{}: // This is quicker than a select that may block.
+	default:
+		select {
+		case newcomers <- struct{}{}:
+		case <-ctx.Done():
+			return nil, a.failed(ctx, a.reason)
+		}
+	}
+	defer func() { <-newcomers }()
+	return a.try(ctx, 0)
 }
 
 // standBack takes a waiter that cannot win out of the nodes' queues, so that it does not hold up
@@ -72,7 +90,7 @@ func (a *acquisition) leave(waiter *queue.Waiter, lease *Lease) {
 func (a *acquisition) poll(ctx context.Context) (*Lease, error) {
 	const leastPause, pauseJitter = 50 * time.Millisecond, 200 * time.Millisecond
 	for {
-		if lease, err := a.try(ctx, 0); !worthWaiting(ctx, err) {
+		if lease, err := a.tryAsNewcomer(ctx); !worthWaiting(ctx, err) {
 			return lease, err
 		}
 		if timing.Sleep(ctx, a.client.config.clock, leastPause+vote.Jitter(pauseJitter), nil) != nil || !a.client.group.Granting() {

@@ -2,6 +2,7 @@ package redlock_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -113,4 +114,25 @@ func TestAShortSuspendLengthensNoLeaseThatCannotReachItsNodes(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestABurstOfWaitingCallsReachesTheNodesInPortionsAndIsServed(t *testing.T) {
+	const calls = 4100 // A portion is 4,096.
+	withRig(t, func(r *rig) {
+		c := r.clientOf(r.pools[:1])
+		r.unlock(r.lock(c.Mutex("warm-up")))
+		r.freeze(0)
+		r.asked()
+		results := make(chan error, calls)
+		for i := range calls {
+			go func() { results <- errorOf(c.Mutex(fmt.Sprint("burst", i)).Lock(r.Context())) }()
+		}
+		r.pass(time.Millisecond)
+		assertOnly(r.T, errorOf(c.Mutex("impatient").Lock(r.within(time.Millisecond))), context.DeadlineExceeded)
+		r.thaw(0)
+		assert.Empty(r, r.askedAbout("impatient"))
+		for range calls {
+			require.NoError(r, <-results)
+		}
+	})
 }
