@@ -19,6 +19,7 @@ var (
 // Detach ends the lease without releasing the lock, and returns a string with
 // which [Client.Resume] takes the lock over, in any process, within one TTL.
 // Whoever has the string can do so. After an error the lease is as it was.
+// It waits for a slow node for up to a tenth of the TTL.
 func (l *Lease) Detach(ctx context.Context) (string, error) {
 	if err := l.Extend(ctx); err != nil {
 		return "", err
@@ -34,7 +35,8 @@ func (l *Lease) Detach(ctx context.Context) (string, error) {
 		return "", err
 	}
 	l.end()
-	h.awaitCopies(ctx)
+	h.dropDetached(h.client.group.Majority().All())
+	h.awaitCopies(l.outlive(ctx))
 	h.client.holds.remove(h)
 	h.observeHold(now)
 	return store.HandOver{
@@ -54,7 +56,9 @@ func (h *hold) awaitCopies(ctx context.Context) {
 // rollback of a resumer that lost, may have put it on these nodes since.
 func (h *hold) dropDetached(nodes vote.Set) {
 	if h.detached != "" {
-		h.client.group.Post(nodes, h.claim.Release(h.detached, "", 0))
+		drop := h.claim.Release(h.detached, "", 0)
+		drop.Durable = false // It would pile up for a node that is down.
+		h.client.group.Post(nodes, drop)
 	}
 }
 

@@ -104,7 +104,10 @@ func TestAResumerDoesNotOvertakeTheGiversCopies(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			withClient(t, func(r *rig, resumer *redlock.Client) {
 				giver, _ := r.laggingClient(20*time.Millisecond, 3, 4)
-				lease, err := resumer.Resume(r.Context(), r.detach(locker(giver, "a")))
+				given := r.lock(locker(giver, "a"))
+				handOver, err := given.Detach(given.Context()) // Detach ends this context itself.
+				require.NoError(r, err)
+				lease, err := resumer.Resume(r.Context(), handOver)
 				require.NoError(r, err)
 				r.unlock(lease)
 				r.pass(time.Second)
@@ -148,6 +151,16 @@ func TestWhatALosingResumerPutsBackKeepsNobodyOffANode(t *testing.T) {
 				assert.Empty(r, r.copies("a"))
 			})
 		})
+		t.Run(kind+"/the next resumer", func(t *testing.T) {
+			withClient(t, func(r *rig, c *redlock.Client) {
+				handOver, err := r.resumeBesideALoser(c, locker(c, "a", lasting)).Detach(r.Context())
+				require.NoError(r, err)
+				lease, err := c.Resume(r.Context(), handOver)
+				require.NoError(r, err)
+				r.unlock(lease)
+				assert.Empty(r, r.copies("a"))
+			})
+		})
 		t.Run(kind+"/the winner", func(t *testing.T) {
 			withClient(t, func(r *rig, c *redlock.Client) {
 				lease := r.resumeBesideALoser(c, locker(c, "a", lasting))
@@ -158,4 +171,19 @@ func TestWhatALosingResumerPutsBackKeepsNobodyOffANode(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestHandOversLeaveNoWorkQueuedForADeadNode(t *testing.T) {
+	withClient(t, func(r *rig, giver *redlock.Client) {
+		r.stop(4)
+		resumer := r.client()
+		lease, err := resumer.Resume(r.Context(), r.detach(giver.Mutex("a")))
+		require.NoError(r, err)
+		r.pass(time.Second)
+		r.unlock(lease)
+
+		began := time.Now()
+		require.NoError(r, resumer.Shutdown(r.Context()))
+		assert.Less(r, time.Since(began), 100*time.Millisecond)
+	})
 }

@@ -49,9 +49,7 @@ func (l *Lease) Unlock(ctx context.Context) error {
 		h.client.group.Post(grant.Touched, h.releaseAfter(linger))
 		return err
 	}
-	if FromContext(ctx) == l {
-		ctx = context.WithoutCancel(ctx) // We have just ended it ourselves.
-	}
+	ctx = l.outlive(ctx)
 	var round *quorum.Round
 	if !h.pass(grant, now) {
 		round = h.client.group.Release(h.releaseAfter(linger), grant.Touched, quorum.UntilDecided, now)
@@ -66,6 +64,14 @@ func (l *Lease) Unlock(ctx context.Context) error {
 	h.client.logLoss(ctx, err)
 	h.observe(ctx, EventRelease, now, err)
 	return err
+}
+
+// outlive returns a context for the rest of a call that has just ended the lease, and perhaps ctx with it.
+func (l *Lease) outlive(ctx context.Context) context.Context {
+	if FromContext(ctx) == l {
+		return context.WithoutCancel(ctx)
+	}
+	return ctx
 }
 
 // releaseAfter returns the question that frees the lock, after linger if that is positive.
