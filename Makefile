@@ -1,18 +1,21 @@
 MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod */go.mod integration/*/go.mod))
 # What users build; the other modules start servers, and need a Unix-like host.
 SHIPPED := $(filter . redlock%,$(MODULES))
+# The integration module takes longest and mostly waits, so it starts first and the others run beside it.
+MODULE_TESTS := $(addprefix test/,integration $(filter-out integration,$(MODULES)))
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 TESTFLAGS ?=
 FUZZTIME ?= 30s
 
 # The embedded nodes' Lua interpreter is not ours to check for races, and is many times slower if it is.
-GO_TEST = go test -race -gcflags='github.com/yuin/gopher-lua/...=-race=false' -count=1 -timeout 30m $(TESTFLAGS) ./...
+# The lint target runs go vet.
+GO_TEST = go test -vet=off -race -gcflags='github.com/yuin/gopher-lua/...=-race=false' -count=1 -timeout 30m $(TESTFLAGS) ./...
 
 # Runs $(2) in each module of $(1), and fails at the end if any run failed.
 in_each = status=0; for module in $(1); do echo "== $$module"; (cd $$module && $(2)) || status=1; done; exit $$status
 
-.PHONY: help demo test integration-test bench soak fuzz cross lint
+.PHONY: help demo test integration-test bench soak fuzz cross lint $(MODULE_TESTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,8 +25,11 @@ demo: ## Watch workers share a lock while nodes fail (needs only Go)
 
 test: ## Test every module, on redis-server or Docker (TESTFLAGS=-v lists the tests)
 	@scripts/ensure-redis.sh
-	@$(call in_each,$(MODULES),$(GO_TEST))
-	@echo "== integration, too large for the race detector"; go -C integration test -count=1 $(TESTFLAGS) -run WaitersThatPileUp .
+	@$(MAKE) --no-print-directory --keep-going --jobs 3 $(MODULE_TESTS)
+	@echo "== integration, too large for the race detector"; go -C integration test -count=1 $(TESTFLAGS) -run 'CallsThatPileUp|GreatManyNames' .
+
+$(MODULE_TESTS): test/%:
+	@cd $* && $(GO_TEST)
 
 integration-test: ## Run the integration suite on Docker containers
 	@docker info >/dev/null || { echo "integration-test needs a running Docker engine; 'make test' can use redis-server instead." >&2; exit 1; }
