@@ -6,7 +6,7 @@ replace github.com/goredlock/go-redlock => ../
 
 require (
 	github.com/go-co-op/gocron/v2 v2.2.6
-	github.com/goredlock/go-redlock v0.0.0-20270104205331-da44d5f9c2e8
+	github.com/goredlock/go-redlock v0.0.0-20270106064713-00d84aa2348f
 	github.com/stretchr/testify v1.12.1
 )
 
