@@ -3,6 +3,7 @@ package redlock
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/goredlock/go-redlock/internal/quorum"
@@ -14,6 +15,7 @@ import (
 var (
 	errReentered = errors.New("it has been locked again, and those leases are not unlocked")
 	errSpent     = errors.New("the hand-over has expired, or has been resumed already")
+	errSplit     = errors.New("others are resuming the hand-over too, and none has won yet")
 )
 
 // Detach ends the lease without releasing the lock, and returns a string with
@@ -78,7 +80,7 @@ func (c *Client) Resume(ctx context.Context, handOver string, options ...Option)
 	defer c.holds.busy.Done()
 
 	a := newAcquisition(l)
-	return a.try(ctx, mostSplits)
+	return a.try(ctx, math.MaxInt) // Resumers ask all nodes at once, so they split the vote often.
 }
 
 func (c *Client) readHandOver(text string, options []Option) (l *Locker, err error) {
@@ -122,7 +124,6 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 	}
 	round := group.Grant(terms, quorum.AllAtOnce).Wait(ctx)
 	touched := round.Sent &^ round.Tally.No
-	partial := round.Tally.Yes != 0
 
 	if round.Outcome == vote.Won {
 		terms.Start, terms.Question = a.client.now(), a.claim.Renew(value, a.settings.keyLife())
@@ -132,12 +133,15 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 		}
 	}
 	group.Post(touched, a.claim.Unresume(old, value, a.settings.ttl))
+	refusal := readResumeRefusal(round)
 	if round.Outcome == vote.Refused {
-		a.refusal = &refusal{partial: partial}
+		a.refusal = refusal
 	}
-	err := a.fail(ErrNoQuorum, round.Shortfall())
-	if round.Tally.Voters.Blocks(round.Tally.No) {
-		err = a.fail(ErrLost, errSpent)
+	switch {
+	case refusal.held:
+		return nil, a.failed(ctx, a.fail(ErrLost, errSpent))
+	case round.Tally.Voters.Blocks(round.Tally.No):
+		return nil, a.failed(ctx, a.fail(ErrNoQuorum, errSplit))
 	}
-	return nil, a.failed(ctx, err)
+	return nil, a.failed(ctx, a.fail(ErrNoQuorum, round.Shortfall()))
 }

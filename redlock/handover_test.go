@@ -78,6 +78,47 @@ func TestResumeCanBeTriedAgainAfterAnOutage(t *testing.T) {
 	})
 }
 
+// A rival that is slow to reach nodes 1 and 2 gives up with only node 0, and is slow to roll that back.
+func TestAHandOverIsNotCalledSpentWhileARivalHasPartOfIt(t *testing.T) {
+	for _, rollback := range []time.Duration{700 * time.Millisecond, 1800 * time.Millisecond} {
+		t.Run(rollback.String(), func(t *testing.T) {
+			withClient(t, func(r *rig, c *redlock.Client) {
+				rival, links := r.laggingClient(0)
+				for _, node := range r.nodes[3:] {
+					require.NoError(r, errorOf(node.Do("SET", "a", "foreign")))
+				}
+				handOver := r.detach(c.Mutex("a"))
+				links.set(time.Minute, 1, 2)
+				gaveUp := r.start(func() error { return errorOf(rival.Resume(r.within(time.Millisecond), handOver)) })
+				links.set(rollback, 0)
+				require.ErrorIs(r, <-gaveUp, context.DeadlineExceeded)
+
+				_, err := c.Resume(r.Context(), handOver)
+				if rollback > time.Second {
+					assertOnly(r.T, err, redlock.ErrNoQuorum)
+					require.ErrorContains(r, err, "others are resuming")
+					r.pass(time.Second)
+					_, err = c.Resume(r.Context(), handOver)
+				}
+				require.NoError(r, err)
+			})
+		})
+	}
+}
+
+func TestAResumerThatHasLostToAnotherIsToldAtOnce(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		winner, links := r.laggingClient(0)
+		handOver := r.detach(c.Mutex("a"))
+		links.set(time.Second, 3, 4)
+		require.NoError(r, errorOf(winner.Resume(r.Context(), handOver)))
+
+		began := time.Now()
+		assertOnly(r.T, errorOf(c.Resume(r.Context(), handOver)), redlock.ErrLost)
+		assert.Zero(r, time.Since(began))
+	})
+}
+
 func TestABadHandOverIsRefusedBeforeAnyIO(t *testing.T) {
 	withClient(t, func(r *rig, c *redlock.Client) {
 		good, prefixed := r.detach(c.Mutex("a")), r.client(redlock.WithPrefix("app:"))

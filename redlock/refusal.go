@@ -20,6 +20,24 @@ type refusal struct {
 	otherPermits int
 }
 
+// readResumeRefusal counts a hand-over as held once it cannot come back: too few nodes have it, or one
+// other resumer has a quorum. Resumers that have less than that roll back.
+func readResumeRefusal(round *quorum.Round) *refusal {
+	r, voters := refusal{partial: round.Tally.Yes != 0}, round.Tally.Voters
+	resumers := map[string]vote.Set{}
+	for node := range round.Tally.No.Nodes() {
+		resumers[round.Answer(node).Refusal().Obstacle] |= vote.Of(node)
+	}
+	for resumer, nodes := range resumers {
+		if resumer == "" {
+			r.held = r.held || voters.Blocks(nodes)
+		} else {
+			r.partial, r.held = true, r.held || voters.Wins(nodes)
+		}
+	}
+	return &r
+}
+
 func readRefusal(round *quorum.Round, kind store.Kind, weight int) *refusal {
 	r, voters := refusal{partial: round.Tally.Yes != 0, wait: -1}, round.Tally.Voters
 	var full vote.Set

@@ -178,13 +178,13 @@ func (a Answer) Number() int64 { return a.number }
 type Refusal struct {
 	// Wait is when the obstacle expires, or negative if that is unknown.
 	Wait time.Duration
-	// Obstacle is the start of the holder's value, or the kind of the shares.
+	// Obstacle is the start of the holder's value, the kind of the shares, or another resumer's value.
 	Obstacle string
 	// Free are permits to try instead, if the ones asked for are all that is in the way.
 	Free Numbers
 }
 
-// Refusal reads a no to [Claim.Take].
+// Refusal reads a no to [Claim.Take] or [Claim.Resume].
 func (a Answer) Refusal() Refusal {
 	if !a.details.has(1, 2) {
 		return Refusal{Wait: -1}

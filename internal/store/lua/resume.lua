@@ -1,11 +1,12 @@
 -- Swaps a detached value for the resumer's, and marks it as spent in the extra key
 -- for `life` ms: a request that outlived its connection could put it back after the
 -- resumer has unlocked. A life of 0 undoes both.
+-- Replies 1, 0, or {0, -1, the value of another resumer that has marked it, ''}.
 
 return each_call(1, 2, function(first, last, kind, detached, value, life)
   local mark = KEYS[last + 2]
   local resumer = redis.call('GET', mark)
-  if resumer and resumer ~= value then return 0 end
+  if resumer and resumer ~= value then return { 0, -1, resumer, '' } end
   if life == '0' then
     redis.call('DEL', mark)
     changed(mark)
