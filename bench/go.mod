@@ -1,6 +1,6 @@
 module github.com/goredlock/go-redlock/bench
 
-go 1.26.0
+go 1.27.0
 
 replace (
 	github.com/goredlock/go-redlock => ../
@@ -16,6 +16,7 @@ require (
 	github.com/redis/rueidis/rueidiscompat v1.0.79
 	github.com/goredlock/go-redlock v0.0.0-20270106064713-00d84aa2348f
 	github.com/goredlock/go-redlock/integration v0.0.0-00010101000000-000000000000
+	github.com/goredlock/go-redlock/redlockgoredis v0.0.0-00010101000000-000000000000
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
@@ -53,7 +54,6 @@ require (
 	github.com/opencontainers/runc v1.2.3 // indirect
 	github.com/ory/dockertest/v3 v3.12.0 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
-	github.com/goredlock/go-redlock/redlockgoredis v0.0.0-00010101000000-000000000000
 	github.com/sirupsen/logrus v1.9.3 // indirect
 	github.com/xeipuuv/gojsonpointer v0.0.0-20190905194746-02993c407bfb // indirect
 	github.com/xeipuuv/gojsonreference v0.0.0-20180127040603-bd5ef7bd5415 // indirect

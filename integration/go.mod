@@ -1,12 +1,12 @@
 module github.com/goredlock/go-redlock/integration
 
-go 1.26.0
+go 1.27.0
 
 replace github.com/goredlock/go-redlock => ../
 
 require (
 	github.com/anishathalye/porcupine v1.3.1
-	github.com/creack/pty v1.1.24
+	github.com/creack/pty v1.1.25
 	github.com/gomodule/redigo v1.9.3
 	github.com/ory/dockertest/v3 v3.12.0
 	github.com/goredlock/go-redlock v0.0.0-00010101000000-000000000000

@@ -13,7 +13,6 @@ import (
 	"reflect"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/auth"
 
 	"github.com/goredlock/go-redlock/pool"
 	"github.com/goredlock/go-redlock/redlock"
@@ -105,20 +104,9 @@ func FailoverPool(o *redis.FailoverOptions) (*pool.Pool, error) {
 	}
 	return node{
 		scheme: "redis+sentinel", addresses: o.SentinelAddrs, db: o.DB, dial: o.Dialer, tls: o.TLSConfig,
-		login: login{
-			o.Username, o.Password, field[func() (string, string)](o, "CredentialsProvider"),
-			field[provider](o, "CredentialsProviderContext"), field[auth.StreamingCredentialsProvider](o, "StreamingCredentialsProvider"),
-		},
+		login:      login{o.Username, o.Password, o.CredentialsProvider, o.CredentialsProviderContext, o.StreamingCredentialsProvider},
 		masterName: o.MasterName, sentinelLogin: login{user: o.SentinelUsername, password: o.SentinelPassword},
 	}.open()
-}
-
-// field reads an option that the oldest go-redis which we support lacks.
-func field[T any](o *redis.FailoverOptions, name string) (value T) {
-	if f := reflect.ValueOf(o).Elem().FieldByName(name); f.IsValid() {
-		value, _ = reflect.TypeAssert[T](f)
-	}
-	return value
 }
 
 func invalidf(format string, args ...any) error {

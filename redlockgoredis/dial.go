@@ -12,7 +12,7 @@ func (d dialer) to(network, address string) dialer {
 	return func(ctx context.Context, _, _ string) (net.Conn, error) { return d(ctx, network, address) }
 }
 
-// interruptible ends with ctx, which go-redis's own TLS dialer ignores in older versions.
+// interruptible ends with ctx, which a user's dialer may ignore.
 func (d dialer) interruptible(ctx context.Context, network, address string) (net.Conn, error) {
 	return await(ctx, func() (net.Conn, error) { return d(ctx, network, address) }, func(late net.Conn) { _ = late.Close() })
 }

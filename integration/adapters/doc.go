@@ -1,4 +1,3 @@
-// Package adapters tests the adapters on real servers, with recent versions of what
-// they adapt. Their own modules test the oldest. It is a module of its own so that
-// its requirements raise no user's.
+// Package adapters tests the adapters on real servers. It is a module of its own so
+// that users depend on nothing that only these tests need.
 package adapters
