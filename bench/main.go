@@ -58,7 +58,7 @@ func main() {
 }
 
 func run() error {
-	b := &bench{report: report{out: os.Stdout}}
+	b := &bench{out: os.Stdout}
 	names := flag.String("suite", "", "suites to run, separated by commas, or all (default: all but the slow ones)")
 	list := flag.Bool("list", false, "list the suites")
 	cpuProfile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")

@@ -79,7 +79,7 @@ func (c *Client) readInspection(ctx context.Context, name string, round *quorum.
 	if round.Outcome != vote.Won {
 		return inspection{}, c.noQuorum(ctx, round, name)
 	}
-	s, sightings := inspection{Status: Status{Name: name}}, map[string]*sighting{}
+	s, sightings := inspection{Name: name}, map[string]*sighting{}
 	for node := range round.Tally.Yes.Nodes() {
 		contents := round.Answer(node).Contents()
 		s.Waiters = max(s.Waiters, contents.Waiters)
@@ -130,7 +130,7 @@ func noteCopy(sightings map[string]*sighting, node int, kind store.Kind, seen st
 	}
 	t := sightings[text]
 	if t == nil {
-		t = &sighting{value: text, kind: kind, Holder: Holder{Host: value.Host, PID: value.PID, Label: value.Label, Since: value.Since, Foreign: !ours}}
+		t = &sighting{value: text, kind: kind, Host: value.Host, PID: value.PID, Label: value.Label, Since: value.Since, Foreign: !ours}
 		sightings[text] = t
 	}
 	if value.Broken {

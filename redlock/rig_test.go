@@ -101,8 +101,7 @@ func (r *rig) unlock(lease *redlock.Lease) {
 
 // pass lets time pass, and everything that is then due happen.
 func (r *rig) pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
+	synctest.Sleep(d)
 }
 
 func (r *rig) within(d time.Duration) context.Context {

@@ -26,13 +26,13 @@ func (c chance) rest(ctx context.Context, limit time.Duration) bool {
 }
 
 // some returns from least to most of the items, in any order.
-func some[S ~[]T, T any](c chance, items S, least, most int) (chosen S) {
+func (c chance) some[S ~[]T, T any](items S, least, most int) (chosen S) {
 	for _, i := range c.Perm(len(items))[:least+c.IntN(most-least+1)] {
 		chosen = append(chosen, items[i])
 	}
 	return chosen
 }
 
-func shuffled[T any](c chance, items []T) []T { return some(c, items, len(items), len(items)) }
+func (c chance) shuffled[T any](items []T) []T { return c.some(items, len(items), len(items)) }
 
-func oneOf[T any](c chance, items ...T) T { return items[c.IntN(len(items))] }
+func (c chance) oneOf[T any](items ...T) T { return items[c.IntN(len(items))] }

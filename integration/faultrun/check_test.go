@@ -13,7 +13,7 @@ import (
 )
 
 func held(mode redlock.Mode, from, to Instant, names ...string) Tenure {
-	return Tenure{ID: fmt.Sprintf("lease(%d-%d)", from, to), Claim: Claim{Names: names, Mode: mode, Permits: 2}, From: from, To: to}
+	return Tenure{ID: fmt.Sprintf("lease(%d-%d)", from, to), Names: names, Mode: mode, Permits: 2, From: from, To: to}
 }
 
 func writer(from, to Instant) Tenure { return held(redlock.Exclusive, from, to, "a") }

@@ -37,7 +37,7 @@ var lanes = []lane{
 		{"restart a few", func(n nemesis) error { return n.loseEach(n.few(), (*servers.Server).Restart) }},
 		{"restart a majority", func(n nemesis) error { return n.loseUnseen(n.most(), (*servers.Server).Restart) }},
 		{"flush a majority", func(n nemesis) error { return n.loseUnseen(n.most(), flush) }},
-		{"lose every node", func(n nemesis) error { return n.loseUnseen(n.nodes, oneOf(n.chance, flush, (*servers.Server).Restart)) }},
+		{"lose every node", func(n nemesis) error { return n.loseUnseen(n.nodes, n.oneOf(flush, (*servers.Server).Restart)) }},
 		{"evict", nemesis.evict},
 		{"move an address", nemesis.moveAddress},
 		{"restart from snapshots", nemesis.restartFromSnapshots},
@@ -67,7 +67,7 @@ type nemesis struct {
 // run deals the faults in shuffled rounds, so that even a short run has them all.
 func (n nemesis) run(ctx context.Context, l lane, injected *counts, timeline io.Writer) error {
 	for {
-		for _, f := range shuffled(n.chance, l.faults) {
+		for _, f := range n.shuffled(l.faults) {
 			if !n.rest(ctx, l.longestRest) {
 				return nil
 			}
@@ -91,14 +91,14 @@ func (n nemesis) interrupt(nodes servers.Fleet, begin, end func(*servers.Server)
 }
 
 func (n nemesis) pauseNodes() error {
-	return n.interrupt(some(n.chance, n.nodes, 1, n.majority()), (*servers.Server).Pause, (*servers.Server).Resume)
+	return n.interrupt(n.some(n.nodes, 1, n.majority()), (*servers.Server).Pause, (*servers.Server).Resume)
 }
 
 func (n nemesis) majority() int { return len(n.nodes)/2 + 1 }
 
 func (n nemesis) anyLinks() (links []*proxy.Proxy) {
-	for _, h := range some(n.chance, n.hosts, 1, hostCount) {
-		links = append(links, some(n.chance, h.links, 1, len(h.links))...)
+	for _, h := range n.some(n.hosts, 1, hostCount) {
+		links = append(links, n.some(h.links, 1, len(h.links))...)
 	}
 	return links
 }
@@ -137,7 +137,7 @@ func (n nemesis) partition() error {
 	nodeCount := len(n.addresses) - 1
 	order := n.Perm(nodeCount)
 	sides := [][]int{order[:nodeCount/2], order[nodeCount/2:]}
-	for i, h := range shuffled(n.chance, n.hosts) {
+	for i, h := range n.shuffled(n.hosts) {
 		for _, node := range sides[i%2] {
 			severed = append(severed, h.links[node])
 		}
@@ -146,17 +146,17 @@ func (n nemesis) partition() error {
 }
 
 func (n nemesis) stopClient() error {
-	client := oneOf(n.chance, n.hosts...).client
+	client := n.oneOf(n.hosts...).client
 	err := client.signal(syscall.SIGSTOP)
 	n.linger()
 	return errors.Join(err, client.signal(syscall.SIGCONT))
 }
 
-func (n nemesis) killClient() error { return n.relaunch(oneOf(n.chance, n.hosts...)) }
+func (n nemesis) killClient() error { return n.relaunch(n.oneOf(n.hosts...)) }
 
 // changeList adds the extra node to one host's list, or takes it off.
 func (n nemesis) changeList() error {
-	h := oneOf(n.chance, n.hosts...)
+	h := n.oneOf(n.hosts...)
 	h.listsExtra = !h.listsExtra
 	return n.relaunch(h)
 }

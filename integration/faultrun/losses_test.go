@@ -21,10 +21,10 @@ import (
 const cacheCount, cacheBytes = 2, 8 << 20
 
 // few returns a minority of the nodes, or the only one.
-func (n nemesis) few() servers.Fleet { return some(n.chance, n.nodes, 1, max(1, n.majority()-1)) }
+func (n nemesis) few() servers.Fleet { return n.some(n.nodes, 1, max(1, n.majority()-1)) }
 
 func (n nemesis) most() servers.Fleet {
-	return some(n.chance, n.nodes, n.majority(), max(n.majority(), len(n.nodes)-1))
+	return n.some(n.nodes, n.majority(), max(n.majority(), len(n.nodes)-1))
 }
 
 // lose injects a fault that may cost these nodes their data. If no other node has
@@ -64,12 +64,12 @@ func (n nemesis) loseEach(nodes servers.Fleet, how func(*servers.Server) error) 
 func (n nemesis) loseUnseen(nodes servers.Fleet, how func(*servers.Server) error) error {
 	return n.lose(nodes, func() error {
 		var severed []*proxy.Proxy
-		for _, h := range some(n.chance, n.hosts, hostCount/2, hostCount/2) {
+		for _, h := range n.some(n.hosts, hostCount/2, hostCount/2) {
 			severed = append(severed, h.links...)
 		}
 		defer impair(severed, sever)()
 		err := nodes.Each(how)
-		time.Sleep(oneOf(n.chance, longestFault, guard+longestFault))
+		time.Sleep(n.oneOf(longestFault, guard+longestFault))
 		return err
 	})
 }
@@ -86,7 +86,7 @@ func (n nemesis) killNodes() error {
 
 func (n nemesis) restartFromSnapshots() error {
 	staleness := n.upTo(ttl)
-	return n.loseEach(some(n.chance, n.nodes, 1, n.majority()), func(node *servers.Server) error {
+	return n.loseEach(n.some(n.nodes, 1, n.majority()), func(node *servers.Server) error {
 		snapshot, err := node.Snapshot()
 		if err != nil {
 			return err

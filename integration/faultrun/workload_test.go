@@ -33,7 +33,7 @@ var workloads = []struct {
 	turn func(worker, context.Context)
 }{
 	{"mutex", func(w worker, ctx context.Context) { w.use(ctx, w.anyMutex()) }},
-	{"multi", func(w worker, ctx context.Context) { w.use(ctx, exclusive(some(w.chance, mutexNames, 2, 3)...)) }},
+	{"multi", func(w worker, ctx context.Context) { w.use(ctx, exclusive(w.some(mutexNames, 2, 3)...)) }},
 	{"read", func(w worker, ctx context.Context) { w.use(ctx, readLock) }},
 	{"write", func(w worker, ctx context.Context) { w.use(ctx, writeLock) }},
 	{"permit", func(w worker, ctx context.Context) { w.use(ctx, permit) }},
@@ -54,7 +54,7 @@ type worker struct {
 
 func exclusive(names ...string) Claim { return Claim{Names: names, Mode: redlock.Exclusive} }
 
-func (w worker) anyMutex() Claim { return exclusive(oneOf(w.chance, mutexNames...)) }
+func (w worker) anyMutex() Claim { return exclusive(w.oneOf(mutexNames...)) }
 
 func (w worker) use(ctx context.Context, claim Claim) {
 	if lease, err := w.take(ctx, claim); succeeded(err) {
@@ -65,9 +65,9 @@ func (w worker) use(ctx context.Context, claim Claim) {
 // lead keeps a few locks held, with rivals waiting, whenever a fault may come.
 func (w worker) lead(ctx context.Context) {
 	claim := w.anyPost()
-	if lease, err := w.locker(claim, redlock.WithTTL(oneOf(w.chance, ttl, guard, longTTL))).Lock(ctx); succeeded(err) {
+	if lease, err := w.locker(claim, redlock.WithTTL(w.oneOf(ttl, guard, longTTL))).Lock(ctx); succeeded(err) {
 		h := w.begin(lease, claim, "")
-		h.length = w.upTo(oneOf(w.chance, ttl, ttl, guard, longTTL))
+		h.length = w.upTo(w.oneOf(ttl, ttl, guard, longTTL))
 		h.complete(ctx)
 	}
 }
@@ -77,13 +77,13 @@ func (w worker) leadWithoutRenewal(ctx context.Context) {
 	claim := w.anyPost()
 	if lease, err := w.locks.Mutex(claim.Names[0], redlock.WithTTL(longTTL), redlock.WithoutRenewal()).Lock(ctx); succeeded(err) {
 		h := w.beginUnbacked(lease, claim, "", longTTL-guard)
-		h.length = w.upTo(oneOf(w.chance, shortHold, shortHold, ttl, longTTL))
+		h.length = w.upTo(w.oneOf(shortHold, shortHold, ttl, longTTL))
 		h.complete(ctx)
 	}
 }
 
 func (w worker) anyPost() Claim {
-	return exclusive(oneOf(w.chance, "north", "east", "south", "west", "up", "down"))
+	return exclusive(w.oneOf("north", "east", "south", "west", "up", "down"))
 }
 
 // reenter works under the inner lease after the outer one is unlocked.
@@ -102,7 +102,7 @@ func (w worker) reenter(ctx context.Context) {
 
 // handOver has names of its own too, since a lease that nobody resumes holds up its rivals.
 func (w worker) handOver(ctx context.Context) {
-	claim := oneOf(w.chance, exclusive("parcel"), exclusive("parcel", "crate"), readLock, permit)
+	claim := w.oneOf(exclusive("parcel"), exclusive("parcel", "crate"), readLock, permit)
 	if lease, err := w.take(ctx, claim); succeeded(err) {
 		h := w.begin(lease, claim, "")
 		h.work(ctx)
@@ -125,9 +125,9 @@ func (w worker) resumeTwice(ctx context.Context, giver report) {
 
 // take gives up at any moment, so that some calls are cancelled in mid-vote.
 func (w worker) take(ctx context.Context, claim Claim) (*redlock.Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, w.upTo(oneOf(w.chance, longestWait, longestWait, longestRest)))
+	ctx, cancel := context.WithTimeout(ctx, w.upTo(w.oneOf(longestWait, longestWait, longestRest)))
 	defer cancel()
-	locker := w.locker(claim, redlock.WithFanout(oneOf(w.chance, redlock.Sequential, redlock.Parallel)))
+	locker := w.locker(claim, redlock.WithFanout(w.oneOf(redlock.Sequential, redlock.Parallel)))
 	if w.oneIn(4) {
 		return locker.TryLock(ctx)
 	}

@@ -52,7 +52,7 @@ type host struct {
 
 // newWorld returns once the clients have founded the nodes.
 func newWorld(t *testing.T, nodeCount int, seeds *rand.Rand) *world {
-	policies := shuffled(fork(seeds), []string{"volatile-ttl", "allkeys-random"})
+	policies := fork(seeds).shuffled([]string{"volatile-ttl", "allkeys-random"})
 	t.Log("the first node's policy is", policies[0])
 	w := &world{extra: servers.New(t), standby: newCache(t, policies[0]), directory: filepath.Join(t.TempDir(), "moved")}
 	for i := range nodeCount {

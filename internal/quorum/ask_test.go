@@ -14,7 +14,6 @@ import (
 	"github.com/goredlock/go-redlock/internal/quorum"
 	"github.com/goredlock/go-redlock/internal/store"
 	"github.com/goredlock/go-redlock/internal/transport"
-	"github.com/goredlock/go-redlock/internal/trust"
 	"github.com/goredlock/go-redlock/internal/vote"
 	"github.com/goredlock/go-redlock/pool"
 )
@@ -31,7 +30,7 @@ func connect(t *testing.T, names ...string) (*quorum.Group, []*embedded.Node) {
 		nodes, endpoints = append(nodes, node), append(endpoints, (*transport.Endpoint)(p))
 	}
 	group := quorum.New(endpoints, quorum.Config{
-		Clock: clock.Real{}, Policy: trust.Policy{Guard: time.Minute},
+		Clock: clock.Real{}, Guard: time.Minute,
 		Holding: func() bool { return false }, Forgot: func(int) {}, VoteChanged: func(int, error) {},
 	})
 	group.Connect()

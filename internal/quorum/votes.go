@@ -76,12 +76,12 @@ func (g *Group) Renew(terms Terms, decided func(*Round)) *Round {
 // Release starts a vote on removing a value that only some nodes may have. Any
 // other node is asked only in place of one that is late, and its no is as good as a yes.
 func (g *Group) Release(question store.Question, mayHave vote.Set, patience Patience, start clock.Instant) *Round {
-	return g.begin(&state{Terms: Terms{Question: question, Patience: patience, Start: start}, fanout: AQuorum, excused: ^mayHave}, mayHave)
+	return g.begin(&state{Question: question, Patience: patience, Start: start, fanout: AQuorum, excused: ^mayHave}, mayHave)
 }
 
 // AskAll starts a vote that neither makes nor keeps a holder, and in which nodes of any age count.
 func (g *Group) AskAll(question store.Question, patience Patience) *Round {
-	return g.begin(&state{Terms: Terms{Question: question, Patience: patience, Start: g.config.Clock.Now()}, fanout: AllAtOnce}, 0)
+	return g.begin(&state{Question: question, Patience: patience, Start: g.config.Clock.Now(), fanout: AllAtOnce}, 0)
 }
 
 // AskMarks is [Group.AskAll] for a done mark. Only a node that has every mark counts.

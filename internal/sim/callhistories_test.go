@@ -9,7 +9,7 @@ import (
 
 // called returns a call that takes two units of time, for a period of ten. The nodes' clocks are right.
 func called(from, start time.Duration, how outcome) *call {
-	c := &call{job: job{name: "a", period: 10}, span: span{from, from + 2}, starts: span{start, start}, outcome: how}
+	c := &call{name: "a", period: 10, span: span{from, from + 2}, starts: span{start, start}, outcome: how}
 	c.nodeClocks = c.span
 	if how != skipped && how != refused {
 		c.run = &c.span

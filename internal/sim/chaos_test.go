@@ -15,7 +15,7 @@ func chaos(locks ...lock) func(*world) {
 		faults := []func(*world, *host){networkFault, networkFault, networkFault, nodeFault, nodeFault, hostFault}
 		switch w.dice.IntN(8) {
 		case 0, 1:
-			w.changeLists(pick(w.dice, resizings, resizings, resizings, replacements, migrations))
+			w.changeLists(w.dice.pick(resizings, resizings, resizings, replacements, migrations))
 		case 2:
 			w.calm, faults = true, []func(*world, *host){nodeFault, loseEverything, newcomerFault}
 		}
@@ -25,7 +25,7 @@ func chaos(locks ...lock) func(*world) {
 		if w.runsJobs {
 			faults = append(faults, clockFault)
 		}
-		for range pick(w.dice, 2, 2, 3) {
+		for range w.dice.pick(2, 2, 3) {
 			w.join()
 		}
 		for i := range 3 + w.dice.IntN(2) {
@@ -39,7 +39,7 @@ func chaos(locks ...lock) func(*world) {
 		}
 		for range 4 + w.dice.IntN(16) {
 			victim := w.awaitMoment()
-			pick(w.dice, faults...)(w, victim)
+			w.dice.pick(faults...)(w, victim)
 		}
 		time.Sleep(w.ttl)
 	}
@@ -52,7 +52,7 @@ func chaosOnJobs(w *world) {
 
 // awaitMoment returns the host that the next fault is for: often one that has just won a lock.
 func (w *world) awaitMoment() *host {
-	victim, granted := pick(w.dice, w.liveHosts()...), pick(w.dice, w.granted, nil)
+	victim, granted := w.dice.pick(w.liveHosts()...), w.dice.pick(w.granted, nil)
 	select {
 	case <-time.After(w.dice.upTo(w.ttl)):
 	case winner := <-granted:
@@ -65,12 +65,12 @@ func (w *world) awaitMoment() *host {
 }
 
 func (w *world) faultLength() time.Duration {
-	return min(longestFault, w.share(0, pick(w.dice, 50, 100, 200)))
+	return min(longestFault, w.share(0, w.dice.pick(50, 100, 200)))
 }
 
 func networkFault(w *world, h *host) {
-	nodes, d := shuffled(w.dice, w.nodes), w.faultLength()
-	split := 1 + w.dice.IntN(pick(w.dice, max(1, len(nodes)/2), len(nodes)))
+	nodes, d := w.dice.shuffled(w.nodes), w.faultLength()
+	split := 1 + w.dice.IntN(w.dice.pick(max(1, len(nodes)/2), len(nodes)))
 	some, lasting := nodes[:split], " for "+d.String()
 	switch w.dice.IntN(9) {
 	case 0:
@@ -106,7 +106,7 @@ func networkFault(w *world, h *host) {
 }
 
 func nodeFault(w *world, h *host) {
-	n := pick(w.dice, w.nodes...)
+	n := w.dice.pick(w.nodes...)
 	switch w.dice.IntN(12) {
 	case 0, 1:
 		n.freeze(w.faultLength())
@@ -115,20 +115,20 @@ func nodeFault(w *world, h *host) {
 	case 6:
 		loseEverything(w, h)
 	case 7:
-		n.changePolicy(pick(w.dice, noEviction, volatileKeys, allKeys))
+		n.changePolicy(w.dice.pick(noEviction, volatileKeys, allKeys))
 	case 8:
 		n.save()
 		w.after(w.dice.upTo(w.ttl), func() { n.crash(0, staleDisk) })
 	default:
-		n.crash(w.dice.upTo(w.ttl), pick(w.dice, emptyDisk, emptyDisk, staleDisk, intactDisk))
+		n.crash(w.dice.upTo(w.ttl), w.dice.pick(emptyDisk, emptyDisk, staleDisk, intactDisk))
 	}
-	pick(w.dice, w.nodes...).save()
+	w.dice.pick(w.nodes...).save()
 }
 
 func loseEverything(w *world, _ *host) { w.lose(w.nodes) }
 
 func evictionFault(w *world, _ *host) {
-	w.evict(shuffled(w.dice, w.nodes)[w.dice.IntN(len(w.nodes)):], w.anyKeys())
+	w.evict(w.dice.shuffled(w.nodes)[w.dice.IntN(len(w.nodes)):], w.anyKeys())
 }
 
 func hostFault(w *world, h *host) {
@@ -156,7 +156,7 @@ func newcomerFault(w *world, h *host) {
 		return
 	}
 	if w.dice.oneIn(2) {
-		h.leave(pick(w.dice, 0, w.ttl))
+		h.leave(w.dice.pick(0, w.ttl))
 	}
 	w.startWorker(w.join(func(newcomer *host) {
 		if w.dice.oneIn(2) {

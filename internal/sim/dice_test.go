@@ -22,13 +22,13 @@ func (d dice) between(least, most time.Duration) time.Duration {
 
 // upTo is as likely to be tiny as to be of the order of most, since races need both.
 func (d dice) upTo(most time.Duration) time.Duration {
-	return d.between(0, most/pick[time.Duration](d, 1, 1, 10, 100))
+	return d.between(0, most/d.pick[time.Duration](1, 1, 10, 100))
 }
 
-func shuffled[T any](d dice, items []T) []T {
+func (d dice) shuffled[T any](items []T) []T {
 	items = slices.Clone(items)
 	d.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 	return items
 }
 
-func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+func (d dice) pick[T any](choices ...T) T { return choices[d.IntN(len(choices))] }

@@ -25,7 +25,7 @@ const policyNoticed = 5 * time.Second
 // setPolicies is for before the first host joins.
 func (w *world) setPolicies(choices ...policy) {
 	for _, n := range w.nodes {
-		n.policy = pick(w.dice, choices...)
+		n.policy = w.dice.pick(choices...)
 		n.server.SetEvictionPolicy(string(n.policy))
 	}
 }
@@ -92,8 +92,8 @@ func (e event) losesData() bool { return e == recordEvicted || e == tableEvicted
 
 // anyKeys returns a choice of keys to evict. Many spare the table and the record, so that the node goes on voting.
 func (w *world) anyKeys() func(event) bool {
-	vital := pick(w.dice, nil, nil, []event{tableEvicted}, []event{recordEvicted}, []event{tableEvicted, recordEvicted})
-	odds := pick(w.dice, 1, 1, 2)
+	vital := w.dice.pick(nil, nil, []event{tableEvicted}, []event{recordEvicted}, []event{tableEvicted, recordEvicted})
+	odds := w.dice.pick(1, 1, 2)
 	return func(e event) bool {
 		if e.losesData() {
 			return slices.Contains(vital, e)
@@ -104,7 +104,7 @@ func (w *world) anyKeys() func(event) bool {
 
 // evictedLock evicts the keys of a holder that may not be there to put them back.
 func evictedLock(w *world) {
-	w.setPolicies(pick(w.dice, volatileKeys, allKeys, allKeys))
+	w.setPolicies(w.dice.pick(volatileKeys, allKeys, allKeys))
 	holder, rival := w.meet()
 	holder.hold(w.anyLock())
 	if w.dice.oneIn(2) {
@@ -138,7 +138,7 @@ func evictedMarks(w *world) {
 	w.meet()
 	evict := func() { w.evict(w.nodes, func(e event) bool { return !e.losesData() }) }
 	for range 4 {
-		h := pick(w.dice, w.hosts...)
+		h := w.dice.pick(w.hosts...)
 		held := h.lock(w.working, mutexA, 2*w.ttl)
 		if held == nil {
 			continue

@@ -50,18 +50,18 @@ func (w *world) join(faults ...func(*host)) *host {
 		pools = append(pools, must(pool.Open(n.String(), pool.WithDialer(h.routes[n.index].dial))))
 	}
 	if d.oneIn(4) || w.change != "" {
-		pools = shuffled(d, pools)
+		pools = d.shuffled(pools)
 	}
 	ttl := w.ttl
 	if w.mixedTTLs {
-		ttl = pick(d, w.ttl, w.ttl, longestTTL, 2*w.guard, longestTTLInGuards*w.guard)
+		ttl = d.pick(w.ttl, w.ttl, longestTTL, 2*w.guard, longestTTLInGuards*w.guard)
 	}
 	for _, fault := range faults {
 		fault(h)
 	}
 	h.client = must(redlock.New(pools,
 		redlock.WithClock(h), redlock.WithTTL(ttl), redlock.WithGuardTime(w.guard), redlock.WithDriftFactor(w.driftFactor),
-		redlock.WithFanout(pick(d, redlock.Sequential, redlock.Parallel)), redlock.WithReentry()))
+		redlock.WithFanout(d.pick(redlock.Sequential, redlock.Parallel)), redlock.WithReentry()))
 	w.nodeStates.Lock()
 	defer w.nodeStates.Unlock()
 	w.hosts = append(w.hosts, h)

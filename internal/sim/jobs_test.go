@@ -14,8 +14,8 @@ func (w *world) dailyJob() job {
 }
 
 func (w *world) anyClockError() time.Duration {
-	by := pick(w.dice, 10*time.Second, 2*time.Hour, day, 2*day)
-	return pick(w.dice, by, -by)
+	by := w.dice.pick(10*time.Second, 2*time.Hour, day, 2*day)
+	return w.dice.pick(by, -by)
 }
 
 // tryJob makes one call, and waits for it no longer than a node takes to vote again.
@@ -49,9 +49,9 @@ func rollingRestart(w *world) {
 	first, second := w.meet()
 	j := w.dailyJob()
 	first.tryJob(j, task{})
-	for _, n := range shuffled(w.dice, w.nodes) {
+	for _, n := range w.dice.shuffled(w.nodes) {
 		w.anyLoss()(n)
-		pick(w.dice, first, second).awaitCopies()
+		w.dice.pick(first, second).awaitCopies()
 	}
 	first.tryJob(j, task{})
 	second.tryJob(j, task{})
@@ -84,11 +84,11 @@ func partitionedJob(w *world) {
 // wrongClock has a host with a wrong clock call before or after one whose clock is right.
 func wrongClock(w *world) {
 	wrong, right := w.meet()
-	j := pick(w.dice, w.jobs...)
+	j := w.dice.pick(w.jobs...)
 	wrong.setsClock = true
 	by := w.anyClockError()
 	wrong.setClock(by)
-	for _, h := range shuffled(w.dice, []*host{wrong, wrong, right}) {
+	for _, h := range w.dice.shuffled([]*host{wrong, wrong, right}) {
 		h.tryJob(j, task{namesTick: w.dice.oneIn(3)})
 	}
 	wrong.setClock(-by)
@@ -98,7 +98,7 @@ func wrongClock(w *world) {
 // sharedLease makes many calls at once on one lease, for two jobs, while a rival calls for one of them.
 func sharedLease(w *world) {
 	leader, rival := w.meet()
-	held := leader.lock(w.working, pick(w.dice, mutexA, mutexB, mutexAB), w.ttl)
+	held := leader.lock(w.working, w.dice.pick(mutexA, mutexB, mutexAB), w.ttl)
 	if held == nil {
 		return
 	}
@@ -115,7 +115,7 @@ func sharedLease(w *world) {
 // interruptedMark cuts a host off just as its job ends, for a moment or for longer than its lease.
 func interruptedMark(w *world) {
 	holder, rival := w.meet()
-	j, d := w.dailyJob(), w.share(10, pick(w.dice, 30, 30, 200))
+	j, d := w.dailyJob(), w.share(10, w.dice.pick(30, 30, 200))
 	held := holder.lock(w.working, mutexA, w.ttl)
 	if held == nil {
 		return

@@ -33,7 +33,7 @@ var (
 
 // changeLists has the hosts take turns at two lists. Either may come first, so what grows also shrinks.
 func (w *world) changeLists(choices []change) {
-	c := pick(w.dice, choices...)
+	c := w.dice.pick(choices...)
 	w.setNodeCount(int(c.after[len(c.after)-1]-'a') + 1)
 	those := func(names ...string) []*node {
 		return slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool {
@@ -45,7 +45,7 @@ func (w *world) changeLists(choices []change) {
 		slices.Reverse(w.lists)
 	}
 	if c.kind != resizedByOne {
-		w.anchor = pick(w.dice, w.shared...)
+		w.anchor = w.dice.pick(w.shared...)
 	}
 	w.logf("the lists are %v", w.lists)
 }
@@ -53,7 +53,7 @@ func (w *world) changeLists(choices []change) {
 // otherList has a rival on another list ask for a lock. Often the holder lacks a
 // node that they share, because a third party had the key there for a while.
 func otherList(w *world, choices []change) {
-	w.ttl = pick(w.dice, longestTTL, 2*w.guard)
+	w.ttl = w.dice.pick(longestTTL, 2*w.guard)
 	w.changeLists(choices)
 	holder := w.join()
 	holder.awaitFounding()
@@ -62,13 +62,13 @@ func otherList(w *world, choices []change) {
 		rival.awaitFounding()
 		time.Sleep(w.guard + time.Second) // The nodes that only the rival lists come of age.
 	}
-	squat := pick(w.dice, settle, w.guard+noteLife+time.Second) + w.dice.upTo(time.Second/2)
+	squat := w.dice.pick(settle, w.guard+noteLife+time.Second) + w.dice.upTo(time.Second/2)
 	if !w.dice.oneIn(4) {
-		for _, n := range shuffled(w.dice, w.shared)[:min(len(w.shared), (len(w.lists[0])-1)/2)] {
+		for _, n := range w.dice.shuffled(w.shared)[:min(len(w.shared), (len(w.lists[0])-1)/2)] {
 			must(n.do("SET", mutexA.names[0], "foreign", "PX", squat.Milliseconds()))
 		}
 	}
-	holder.hold(w.anyLock(), pick(w.dice, nil, nil, nil, []redlock.Option{redlock.WithoutRenewal()})...)
+	holder.hold(w.anyLock(), w.dice.pick(nil, nil, nil, []redlock.Option{redlock.WithoutRenewal()})...)
 	rival.contend()
 	time.Sleep(w.guard + noteLife + 2*time.Second)
 }

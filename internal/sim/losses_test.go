@@ -10,11 +10,11 @@ import (
 
 // anyLoss returns one of the ways in which a node loses data.
 func (w *world) anyLoss() func(*node) {
-	from := pick(w.dice, emptyDisk, staleDisk)
-	return pick(w.dice,
+	from := w.dice.pick(emptyDisk, staleDisk)
+	return w.dice.pick(
 		(*node).flush,
 		func(n *node) { n.crash(w.dice.upTo(10*time.Millisecond), from) },
-		func(n *node) { n.move(from, pick(w.dice, 0, w.faultLength())) },
+		func(n *node) { n.move(from, w.dice.pick(0, w.faultLength())) },
 		func(n *node) { n.swap(from) })
 }
 
@@ -27,7 +27,7 @@ func (w *world) lose(nodes []*node) {
 
 // anyTerms returns the options of a lease whose TTL may be well over the guard time.
 func (w *world) anyTerms() []redlock.Option {
-	options := []redlock.Option{redlock.WithTTL(pick(w.dice, w.ttl, 2*w.guard, longestTTLInGuards*w.guard))}
+	options := []redlock.Option{redlock.WithTTL(w.dice.pick(w.ttl, 2*w.guard, longestTTLInGuards*w.guard))}
 	if w.dice.oneIn(2) {
 		options = append(options, redlock.WithoutRenewal())
 	}
@@ -71,7 +71,7 @@ func outlivedGuard(w *world) {
 func totalLoss(w *world) {
 	holder, rival := w.meet()
 	holder.hold(w.anyLock())
-	holder.cut(shuffled(w.dice, w.nodes)[w.dice.IntN(len(w.nodes)):], forever)
+	holder.cut(w.dice.shuffled(w.nodes)[w.dice.IntN(len(w.nodes)):], forever)
 	for _, n := range w.nodes {
 		n.crash(w.dice.upTo(w.ttl), emptyDisk)
 	}
@@ -81,7 +81,7 @@ func totalLoss(w *world) {
 
 // falseFirstUse shows a newcomer nothing but empty nodes. Only the holder can tell it that they were in use.
 func falseFirstUse(w *world) {
-	w.calm, w.guard, w.ttl = true, pick(w.dice, w.guard, redlock.DefaultGuardTime, 3*redlock.DefaultGuardTime), longestTTL
+	w.calm, w.guard, w.ttl = true, w.dice.pick(w.guard, redlock.DefaultGuardTime, 3*redlock.DefaultGuardTime), longestTTL
 	holder := w.join()
 	holder.awaitFounding()
 	holder.hold(w.anyLock(), w.anyTerms()...)
@@ -100,7 +100,7 @@ func falseFirstUse(w *world) {
 			n.flush()
 		}
 	}
-	time.Sleep(pick(w.dice, 0, w.dice.upTo(time.Second/2)))
+	time.Sleep(w.dice.pick(0, w.dice.upTo(time.Second/2)))
 	w.join().contend()
 	time.Sleep(2 * firstUse)
 }
@@ -110,7 +110,7 @@ func falseFirstUse(w *world) {
 func abandonedServer(w *world) {
 	const noticed = 30 * time.Second
 	w.guard, w.ttl = redlock.DefaultGuardTime, redlock.DefaultGuardTime
-	w.setNodeCount(pick(w.dice, 1, 1, 1, 3))
+	w.setNodeCount(w.dice.pick(1, 1, 1, 3))
 	holder := w.join()
 	holder.awaitFounding()
 	holder.hold(w.anyLock())

@@ -13,13 +13,13 @@ import (
 func passedLocks(w *world) {
 	const ms = time.Millisecond
 	first, second := w.meet()
-	l, maxHold := pick(w.dice, mutexA, mutexA, mutexAB, semaphoreA), pick(w.dice, 0, 0, 60*ms, w.ttl)
+	l, maxHold := w.dice.pick(mutexA, mutexA, mutexAB, semaphoreA), w.dice.pick(0, 0, 60*ms, w.ttl)
 	for i := range 7 {
 		k := worker{host: []*host{first, first, second}[i%3], dice: w.dice.fork(), peers: w.liveHosts()}
 		w.workers.Go(func() {
 			for range 3 {
 				// Some calls give up at about the time that they are passed the lock.
-				if held := k.lock(w.working, l, pick(k.dice, forever, forever, k.dice.upTo(4*ms+8*w.latency)), redlock.WithMaxHold(maxHold)); held != nil {
+				if held := k.lock(w.working, l, k.dice.pick(forever, forever, k.dice.upTo(4*ms+8*w.latency)), redlock.WithMaxHold(maxHold)); held != nil {
 					w.update(func(time.Duration) { held.maxHold = maxHold })
 					k.useBriefly(w.working, held)
 				}
@@ -62,7 +62,7 @@ func farAmongPassers(w *world) {
 	const longHold = 100 * time.Millisecond
 	first, second := w.meet()
 	far := w.join(func(h *host) {
-		latency := pick(w.dice, w.latency, 20*time.Millisecond)
+		latency := w.dice.pick(w.latency, 20*time.Millisecond)
 		for _, r := range h.routes {
 			r.requests.latency, r.replies.latency = latency, latency
 		}
@@ -76,7 +76,7 @@ func farAmongPassers(w *world) {
 					if held.passed {
 						held.fence(w.working)
 					}
-					held.keep(w.working, pick(k.dice, time.Millisecond, longHold))
+					held.keep(w.working, k.dice.pick(time.Millisecond, longHold))
 					held.unlock()
 				}
 			}

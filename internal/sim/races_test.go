@@ -30,14 +30,14 @@ func (h *host) awaitFounding() {
 
 // divide returns two quorums' worth of nodes, left+pivot and pivot+right.
 func (w *world) divide() (left, pivot, right []*node) {
-	nodes := shuffled(w.dice, w.nodes)
+	nodes := w.dice.shuffled(w.nodes)
 	side := (len(nodes) - 1) / 2
 	return nodes[:side], nodes[side : len(nodes)-side], nodes[len(nodes)-side:]
 }
 
 // anyLock returns a lock that excludes mutexA, which the rivals ask for.
 func (w *world) anyLock() lock {
-	return pick(w.dice, mutexA, mutexA, mutexAB, readerA, semaphoreA, weighted(3))
+	return w.dice.pick(mutexA, mutexA, mutexAB, readerA, semaphoreA, weighted(3))
 }
 
 func (w *world) crashAll(nodes []*node, downtime time.Duration, from disk) {
@@ -173,7 +173,7 @@ func skewedTokens(w *world) {
 	w.meet()
 	w.join().awaitFounding()
 	for range 6 {
-		h := pick(w.dice, w.hosts...)
+		h := w.dice.pick(w.hosts...)
 		unseen, _, _ := w.divide()
 		h.cut(unseen, forever)
 		if held := h.lock(w.working, mutexA, 2*w.ttl); held != nil {
@@ -188,7 +188,7 @@ func skewedTokens(w *world) {
 func staleHandOver(w *world) {
 	giver, heir := w.meet()
 	_, pivot, right := w.divide()
-	held := giver.lock(w.working, w.anyLock(), w.ttl, redlock.WithTTL(pick(w.dice, w.ttl, w.ttl, 2*w.guard)))
+	held := giver.lock(w.working, w.anyLock(), w.ttl, redlock.WithTTL(w.dice.pick(w.ttl, w.ttl, 2*w.guard)))
 	if held == nil {
 		return
 	}
@@ -202,7 +202,7 @@ func staleHandOver(w *world) {
 	first := heir.resume(w.working, held.lock, text)
 	heir.cut(pivot, forever)
 	w.crashAll(pivot, w.dice.upTo(settle/10), staleDisk)
-	time.Sleep(settle + pick(w.dice, 0, w.guard+w.guard/5))
+	time.Sleep(settle + w.dice.pick(0, w.guard+w.guard/5))
 	for _, resumed := range []*holding{giver.resume(w.working, held.lock, text), first} {
 		if resumed != nil {
 			resumed.unlock()

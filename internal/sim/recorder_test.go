@@ -32,7 +32,7 @@ type line struct {
 }
 
 func newRecorder(ttl time.Duration) *recorder {
-	return &recorder{began: time.Now(), granted: make(chan *host), history: history{ttl: ttl}}
+	return &recorder{began: time.Now(), granted: make(chan *host), ttl: ttl}
 }
 
 func (r *recorder) update(change func(now time.Duration)) {

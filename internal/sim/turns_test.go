@@ -16,7 +16,7 @@ func splitWeights(w *world) {
 	first.cut(right, forever)
 	second.cut(left, forever)
 	for range 3 {
-		for _, h := range shuffled(w.dice, w.hosts) {
+		for _, h := range w.dice.shuffled(w.hosts) {
 			h.hold(weighted(1 + w.dice.IntN(4)))
 		}
 		w.evict(w.nodes, w.anyKeys())
@@ -45,7 +45,7 @@ func largeAmongSmall(w *world) {
 	}
 	time.Sleep(w.dice.between(turn, 2*turn))
 	// Tickets go by clocks, so those of a host that is behind come first for that long.
-	pick(w.dice, w.hosts...).expectGrant(errStarved, weighted(pick(w.dice, 4, 5)), 10*turn+2*w.skew+2*w.ttl)
+	w.dice.pick(w.hosts...).expectGrant(errStarved, weighted(w.dice.pick(4, 5)), 10*turn+2*w.skew+2*w.ttl)
 }
 
 // minimumHold has a rival wait, on healthy nodes, for a lock whose holder has unlocked it or gone.

@@ -19,7 +19,7 @@ func (w *world) startWorker(h *host) {
 	k := worker{host: h, dice: w.dice.fork(), peers: w.liveHosts()}
 	w.workers.Go(func() {
 		for ctx := w.working; ctx.Err() == nil; k.sleep(ctx, k.dice.between(w.ttl/20, w.ttl)) {
-			k.takeTurn(ctx, pick(k.dice, w.locks...))
+			k.takeTurn(ctx, k.dice.pick(w.locks...))
 		}
 	})
 }
@@ -27,10 +27,10 @@ func (w *world) startWorker(h *host) {
 func (k worker) takeTurn(ctx context.Context, l lock) {
 	d, ttl := k.dice, k.world.ttl
 	if k.world.runsJobs && d.oneIn(2) {
-		k.oncePer(ctx, pick(d, k.world.jobs...), k.anyTask())
+		k.oncePer(ctx, d.pick(k.world.jobs...), k.anyTask())
 		return
 	}
-	options := pick(d, nil, nil, nil, []redlock.Option{redlock.WithoutRenewal()}, []redlock.Option{redlock.WithMaxHold(ttl)})
+	options := d.pick(nil, nil, nil, []redlock.Option{redlock.WithoutRenewal()}, []redlock.Option{redlock.WithMaxHold(ttl)})
 	switch d.IntN(12) {
 	case 0:
 		k.do(ctx, l, options)
@@ -87,8 +87,8 @@ func (k worker) runJobs(ctx context.Context, held *holding) {
 		return
 	}
 	var calls sync.WaitGroup
-	for range pick(k.dice, 1, 1, 3) {
-		j, t := pick(k.dice, k.world.jobs...), k.anyTask()
+	for range k.dice.pick(1, 1, 3) {
+		j, t := k.dice.pick(k.world.jobs...), k.anyTask()
 		calls.Go(func() {
 			// Two holders may each wait for the name of the other's job.
 			ctx, cancel := k.withTimeout(ctx, 2*k.world.ttl)
@@ -125,7 +125,7 @@ func (k worker) handOver(ctx context.Context, held *holding) bool {
 		return false
 	}
 	for range 2 + k.dice.IntN(2) {
-		heir := worker{host: pick(k.dice, k.peers...), dice: k.dice.fork(), peers: k.peers}
+		heir := worker{host: k.dice.pick(k.peers...), dice: k.dice.fork(), peers: k.peers}
 		k.world.workers.Go(func() {
 			heir.sleep(ctx, heir.dice.upTo(k.world.ttl))
 			heir.finish(ctx, heir.resume(ctx, held.lock, text))

@@ -62,17 +62,17 @@ func newWorld(seed uint64) *world {
 	const ms = time.Millisecond
 	d := newDice(seed)
 	w := &world{
-		recorder: newRecorder(pick(d, 300*ms, 800*ms, 1500*ms, longestTTL)), dice: d, locks: []lock{mutexA},
-		driftFactor: pick(d, 0.01, 0.01, 0.1), latency: pick(d, ms/10, ms/2, 5*ms), skew: pick(d, 0, 50*ms, 5000*ms),
+		recorder: newRecorder(d.pick(300*ms, 800*ms, 1500*ms, longestTTL)), dice: d, locks: []lock{mutexA},
+		driftFactor: d.pick(0.01, 0.01, 0.1), latency: d.pick(ms/10, ms/2, 5*ms), skew: d.pick(0, 50*ms, 5000*ms),
 	}
 	w.working, w.stopWork = context.WithCancel(context.Background())
-	w.guard = pick(d, 2000*ms, 2000*ms, 2000*ms, 2000*ms, 2500*ms, 4000*ms)
-	w.setNodeCount(pick(d, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 4, 5))
+	w.guard = d.pick(2000*ms, 2000*ms, 2000*ms, 2000*ms, 2500*ms, 4000*ms)
+	w.setNodeCount(d.pick(1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 4, 5))
 	for _, name := range []string{mutexA.names[0], "report"} {
-		w.jobs = append(w.jobs, job{name: name, period: pick(d, time.Second, 4*time.Second, time.Hour, day), atMostOnce: d.oneIn(3)})
+		w.jobs = append(w.jobs, job{name: name, period: d.pick(time.Second, 4*time.Second, time.Hour, day), atMostOnce: d.oneIn(3)})
 	}
 	if d.oneIn(4) {
-		w.setPolicies(pick(d, []policy{volatileKeys}, []policy{allKeys}, []policy{noEviction, volatileKeys, allKeys})...)
+		w.setPolicies(d.pick([]policy{volatileKeys}, []policy{allKeys}, []policy{noEviction, volatileKeys, allKeys})...)
 	}
 	return w
 }
@@ -89,7 +89,7 @@ func (w *world) setNodeCount(count int) {
 // newClock returns a clock whose rate is within the drift factor of every other.
 // It favours one end of that range, 0 or 1: slow holders and fast nodes are the worst case.
 func (w *world) newClock(favoured float64) *clock.Fake {
-	c := clock.NewFake(1 + w.driftFactor*pick(w.dice, favoured, favoured, 1-favoured, w.dice.Float64()))
+	c := clock.NewFake(1 + w.driftFactor*w.dice.pick(favoured, favoured, 1-favoured, w.dice.Float64()))
 	c.Jump(w.dice.between(-w.skew, w.skew))
 	return c
 }
@@ -131,7 +131,7 @@ func (w *world) expectProgress() {
 	// Enough for a dead connection to be noticed, stalled requests to land, and what they leave to expire.
 	limit := 20*time.Second + (longestTTLInGuards+2)*w.guard
 	for _, h := range w.liveHosts() {
-		h.expectGrant(errNoProgress, pick(w.dice, w.locks...), limit)
+		h.expectGrant(errNoProgress, w.dice.pick(w.locks...), limit)
 	}
 }
 

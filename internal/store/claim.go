@@ -84,7 +84,7 @@ func (c Claim) args(rest ...any) redis.Args {
 }
 
 func (c Claim) question(script *transport.Script, args ...any) Question {
-	return Question{Command: transport.Command{Script: script, Keys: c.keys, Args: c.args(args...)}}
+	return Question{Script: script, Keys: c.keys, Args: c.args(args...)}
 }
 
 // Take asks for the lock. A no may come with a [Answer.Refusal].
@@ -92,7 +92,7 @@ func (c Claim) Take(value string, ttl time.Duration, place Place) Question {
 	if !c.plain() || place != Last {
 		return c.Retake(value, ttl, place)
 	}
-	return Question{Command: transport.Command{Name: "SET", Keys: c.keys[:1], Args: redis.Args{value, "NX", "PX", ttl.Milliseconds()}}}
+	return Question{Name: "SET", Keys: c.keys[:1], Args: redis.Args{value, "NX", "PX", ttl.Milliseconds()}}
 }
 
 // Retake is [Claim.Take] at the price of a script, for which every no gives its reason.
@@ -114,7 +114,7 @@ func (a Answer) Broken() bool { return a.details.has(1, 0) && a.details.numbers[
 // that rolls back has its place again. Yes means that the node had the value.
 func (c Claim) Release(value string, place Place, ttl time.Duration) Question {
 	if c.plain() && place == Last {
-		return durable(Question{Command: transport.Command{Script: freeScript, Keys: c.keys, Args: redis.Args{value}}}, ttl)
+		return durable(Question{Script: freeScript, Keys: c.keys, Args: redis.Args{value}}, ttl)
 	}
 	return durable(c.question(releaseScript, value, string(place), 0), ttl)
 }

@@ -23,7 +23,7 @@ func (c Claim) MarkDone(start int64, life time.Duration) Question {
 
 // RaiseMark is [Claim.MarkDone] for a mark's own key.
 func RaiseMark(key string, start int64, life time.Duration) Question {
-	return Question{Command: transport.Command{Script: doneScript, Keys: redis.Args{key}, Args: redis.Args{start, life.Milliseconds()}}, counter: true}
+	return Question{Script: doneScript, Keys: redis.Args{key}, Args: redis.Args{start, life.Milliseconds()}, counter: true}
 }
 
 // Life asks for how many ms a key has left.

@@ -95,16 +95,16 @@ func UpdateRecord(prefix, list string, founding *Founding, note *Note) Question 
 		args[3], args[4] = fmt.Sprint(note.List, " ", note.Size, " ", note.Guard.Milliseconds()), note.Life.Milliseconds()
 	}
 	keys := redis.Args{recordKey(prefix)}
-	return Question{Command: transport.Command{Script: recordScript, Keys: keys, Args: args}, numbers: 1, texts: 2}
+	return Question{Script: recordScript, Keys: keys, Args: args, numbers: 1, texts: 2}
 }
 
 // StartGeneration replaces the generation with this id, which is empty for none. A no
 // means that someone else has.
 func StartGeneration(prefix, oldID string, next Generation) Question {
-	return Question{Command: transport.Command{
+	return Question{
 		Script: generationScript, Keys: redis.Args{recordKey(prefix)},
 		Args: redis.Args{oldID, next.ID, next.RunID, next.Replid2, string(next.Cause), next.Evicting},
-	}}
+	}
 }
 
 // ReadGeneration asks for the id of a node's generation.

@@ -129,7 +129,7 @@ func ReadPage(reply transport.Reply) (keys []string, cursor string, err error) {
 // FilterLocks asks which of these keys are locks of ours; see [Answer.Keys].
 func FilterLocks(keys []string) Question {
 	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, Marker) })
-	return Question{Command: transport.Command{Script: filterScript, Keys: redis.Args{}.AddFlat(keys), Args: redis.Args{len(keys)}}}
+	return Question{Script: filterScript, Keys: redis.Args{}.AddFlat(keys), Args: redis.Args{len(keys)}}
 }
 
 // Keys reads an answer to [FilterLocks].

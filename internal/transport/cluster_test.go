@@ -85,8 +85,7 @@ func TestALargeClustersThreeNodesShareTheAnswersOfABareMajority(t *testing.T) {
 			require.NoError(t, l.state())
 		}
 		c.queries.Store(0)
-		time.Sleep(time.Second)
-		synctest.Wait()
+		synctest.Sleep(time.Second)
 		assert.InDelta(t, 52, c.queries.Load(), 1)
 	})
 }

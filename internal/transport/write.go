@@ -83,7 +83,7 @@ func (c *Conn) writeQueued(most int) (more bool) {
 	c.batch, c.queued = c.queued, c.batch[:0]
 	c.busy = len(c.batch) > 1
 	if c.session.Evidence != nil && slices.ContainsFunc(c.batch, func(call call) bool { return call.Evidence }) {
-		c.batch = append(c.batch, call{Request: Request{Command: c.session.Evidence}})
+		c.batch = append(c.batch, call{Command: c.session.Evidence})
 		c.unanswered++
 	}
 	c.joinScriptCalls(c.batch)

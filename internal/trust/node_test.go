@@ -24,7 +24,7 @@ func at(d time.Duration) clock.Instant { return clock.Instant{Mono: time.Unix(0,
 
 // born returns a reading, at time 0, of a node whose generation has just begun.
 func born() Reading {
-	return Reading{Info: Info{RunID: "run"}, Record: store.Record{Generation: store.Generation{ID: "first", RunID: "run"}}, Began: at(0), At: at(0)}
+	return Reading{RunID: "run", Record: store.Record{Generation: store.Generation{ID: "first", RunID: "run"}}, Began: at(0), At: at(0)}
 }
 
 func viewOf(r Reading) *View { return NewView(guarding, []string{"a"}).With(0, r) }

@@ -45,7 +45,7 @@ func (s *server) probe() Probe {
 		s.generation, s.born = rand.Text(), now.Wall
 	}
 	record := store.Record{Generation: store.Generation{ID: s.generation, RunID: s.runID}, Age: now.Wall - s.born, Foundings: maps.Clone(s.foundings)}
-	return Probe{Reading: Reading{Info: Info{RunID: s.runID, uptime: now.Wall - s.started}, Record: record, At: now}}
+	return Probe{RunID: s.runID, uptime: now.Wall - s.started, Record: record, At: now}
 }
 
 // refusal returns the error of a dial to a node that is not running.
