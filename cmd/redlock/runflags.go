@@ -32,7 +32,7 @@ type runRequest struct {
 	ttl              time.Duration
 	nonblock         bool
 	wait             time.Duration
-	conflictExit     uint8
+	conflictExit     int
 	shared           bool
 	permits          int
 	weight           int
@@ -106,7 +106,7 @@ func (r *runRequest) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.BoolVarP(&r.nonblock, "nonblock", "n", false, "fail at once if the lock is busy")
 	flags.VarP((*duration)(&r.wait), "wait", "w", "fail if the lock is still busy after this long")
-	flags.Uint8VarP(&r.conflictExit, "conflict-exit-code", "E", exitFailure, "exit with `CODE` if the lock is busy")
+	flags.IntVarP(&r.conflictExit, "conflict-exit-code", "E", exitFailure, "exit with `CODE` if the lock is busy")
 	flags.BoolVarP(&r.shared, "shared", "s", false, "take a read lock")
 	flags.BoolFuncP("exclusive", "x", "take an exclusive lock (the default)", r.setExclusive)
 	flags.BoolFuncP("e", "e", "", r.setExclusive)
@@ -151,6 +151,8 @@ func (r *runRequest) complete(flags *pflag.FlagSet, args []string) error {
 	r.names = slices.Compact(slices.Sorted(slices.Values(r.names)))
 	r.nonblock = r.nonblock || flags.Changed("wait") && r.wait == 0
 	switch hasArgs := len(r.command.Args) > 0; {
+	case r.conflictExit < 0 || r.conflictExit > 255:
+		return usagef("-E must be from 0 to 255")
 	case len(r.names) == 0:
 		return usagef("name the lock, as in: redlock run NAME -- COMMAND")
 	case !hasArgs && !flags.Changed("command"):

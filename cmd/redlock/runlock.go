@@ -104,7 +104,7 @@ func (r *runRequest) acquire(ctx context.Context, client *redlock.Client, wait t
 		r.notef("getting the lock took %s", display.Duration(time.Since(start)))
 	case errors.Is(err, redlock.ErrTaken) && !errors.Is(err, redlock.ErrNoQuorum) && ctx.Err() == nil:
 		r.notef("the lock is busy; gave up after %s", display.Duration(time.Since(start)))
-		return nil, exitError{status: int(r.conflictExit)}
+		return nil, exitError{status: r.conflictExit}
 	}
 	return lease, err
 }

@@ -93,7 +93,7 @@ func TestExitStatus(t *testing.T) {
 		{"-w 200000d x -- true", 64, "give seconds"},
 		{"--once-per 367d x -- true", 64, "366 days"},
 		{"-w -1 x -- true", 64, "give seconds"},
-		{"-E 256 x -- true", 64, "out of range"},
+		{"-E 256 x -- true", 64, "from 0 to 255"},
 		{"--frobnicate x -- true", 64, "unknown flag"},
 		{"--nodes '' x -- true", 64, "REDLOCK_NODES"},
 	} {
