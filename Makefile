@@ -9,8 +9,8 @@ TESTFLAGS ?=
 FUZZTIME ?= 30s
 
 # The embedded nodes' Lua interpreter is not ours to check for races, and is many times slower if it is.
-# The lint target runs go vet.
-GO_TEST = go test -vet=off -race -gcflags='github.com/yuin/gopher-lua/...=-race=false' -count=1 -timeout 30m $(TESTFLAGS) ./...
+# Unchecked code would allocate behind the detector's back, but for GOEXPERIMENT. The lint target runs go vet.
+GO_TEST = GOEXPERIMENT=nosizespecializedmalloc go test -vet=off -race -gcflags='github.com/yuin/gopher-lua/...=-race=false' -count=1 -timeout 30m $(TESTFLAGS) ./...
 
 # Runs $(2) in each module of $(1), and fails at the end if any run failed.
 in_each = status=0; for module in $(1); do echo "== $$module"; (cd $$module && $(2)) || status=1; done; exit $$status
