@@ -140,7 +140,7 @@ func (a *acquisition) takeOver(ctx context.Context, terms quorum.Terms) (*Lease,
 	switch {
 	case refusal.held:
 		return nil, a.failed(ctx, a.fail(ErrLost, errSpent))
-	case round.Tally.Voters.Blocks(round.Tally.No):
+	case round.Tally.Yes|round.Tally.No == round.Tally.Voters.All():
 		return nil, a.failed(ctx, a.fail(ErrNoQuorum, errSplit))
 	}
 	return nil, a.failed(ctx, a.fail(ErrNoQuorum, round.Shortfall()))

@@ -84,9 +84,7 @@ func TestAHandOverIsNotCalledSpentWhileARivalHasPartOfIt(t *testing.T) {
 		t.Run(rollback.String(), func(t *testing.T) {
 			withClient(t, func(r *rig, c *redlock.Client) {
 				rival, links := r.laggingClient(0)
-				for _, node := range r.nodes[3:] {
-					require.NoError(r, errorOf(node.Do("SET", "a", "foreign")))
-				}
+				r.occupy("a", 3, 4)
 				handOver := r.detach(c.Mutex("a"))
 				links.set(time.Minute, 1, 2)
 				gaveUp := r.start(func() error { return errorOf(rival.Resume(r.within(time.Millisecond), handOver)) })
@@ -116,6 +114,23 @@ func TestAResumerThatHasLostToAnotherIsToldAtOnce(t *testing.T) {
 		began := time.Now()
 		assertOnly(r.T, errorOf(c.Resume(r.Context(), handOver)), redlock.ErrLost)
 		assert.Zero(r, time.Since(began))
+	})
+}
+
+func TestASpentHandOverIsCalledSoWithOneOfItsThreeNodesDown(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		r.occupy("a", 3, 4)
+		handOver := r.detach(c.Mutex("a"))
+		lease, err := c.Resume(r.Context(), handOver)
+		require.NoError(r, err)
+		r.stop(0)
+		// The other two nodes cannot tell a winner from a rival that will roll back.
+		err = errorOf(c.Resume(r.Context(), handOver))
+		assertOnly(r.T, err, redlock.ErrNoQuorum)
+		assert.Contains(r, err.Error(), "node0")
+
+		_ = lease.Unlock(r.Context())
+		assertOnly(r.T, errorOf(c.Resume(r.Context(), handOver)), redlock.ErrLost)
 	})
 }
 

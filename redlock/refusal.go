@@ -20,8 +20,8 @@ type refusal struct {
 	otherPermits int
 }
 
-// readResumeRefusal counts a hand-over as held once it cannot come back: too few nodes have it, or one
-// other resumer has a quorum. Resumers that have less than that roll back.
+// readResumeRefusal counts a hand-over as held if too few nodes have it, or one other resumer
+// has a quorum. Resumers that have less than that roll back.
 func readResumeRefusal(round *quorum.Round) *refusal {
 	r, voters := refusal{partial: round.Tally.Yes != 0}, round.Tally.Voters
 	resumers := map[string]vote.Set{}

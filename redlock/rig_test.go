@@ -141,6 +141,11 @@ func (r *rig) freeze(nodes ...int)  { r.each(nodes, (*embedded.Node).Freeze) }
 func (r *rig) thaw(nodes ...int)    { r.each(nodes, (*embedded.Node).Thaw) }
 func (r *rig) restart(nodes ...int) { r.each(nodes, (*embedded.Node).Restart) }
 
+// occupy has another program set a key on these nodes.
+func (r *rig) occupy(key string, nodes ...int) {
+	r.each(nodes, func(node *embedded.Node) { require.NoError(r, errorOf(node.Do("SET", key, "foreign"))) })
+}
+
 // erase deletes every lock behind its holder's back.
 func (r *rig) erase() {
 	r.each(everyNode, func(node *embedded.Node) {

@@ -201,3 +201,21 @@ func TestAVoteThatFindsAnotherListIsNotLostBeforeEveryNodesNoteIsRead(t *testing
 		r.pass(time.Second)
 	})
 }
+
+func TestTryLockFindsTheFreePermitOverSlowLinks(t *testing.T) {
+	withClient(t, func(r *rig, c *redlock.Client) {
+		const permits = 20
+		for range permits - 1 {
+			r.lock(c.Semaphore("a", permits))
+		}
+		far, links := r.laggingClient(0)
+		r.unlock(r.lock(far.Semaphore("warm-up", permits)))
+		links.set(550*time.Millisecond, everyNode...)
+		for range 3 {
+			lease, err := far.Semaphore("a", permits).TryLock(r.Context())
+			require.NoError(r, err)
+			r.unlock(lease)
+			r.pass(5 * time.Second)
+		}
+	})
+}
