@@ -83,7 +83,7 @@ func TestBreakTellsTheHolderAndKeepsOthersOutUntilItsLeaseWouldEnd(t *testing.T)
 
 func TestAReconnectDoesNotUndoTheBreakOfAReader(t *testing.T) {
 	s := sharedSite(t)
-	client, links := s.proxiedClient(lasting)
+	client, links := s.proxiedClient(lasting, longGuard) // A renewal would end the lease, and its offers.
 	lease := lock(t, client.RWMutex("doc").Reader())
 	s.awaitKey("doc")
 	_, err := s.client().Break(patiently(t), "doc")
