@@ -70,7 +70,7 @@ const (
 	// Sequential asks one node after another, in the order given. It is the default.
 	Sequential Fanout = iota
 	// Parallel asks a quorum's worth at once, the quickest first. It saves round
-	// trips to distant nodes.
+	// trips to distant nodes. A vote that is split is tried again in sequence.
 	Parallel
 )
 

@@ -10,7 +10,7 @@ import (
 
 // A refusal is what the nodes that said no suggest doing next.
 type refusal struct {
-	// partial says that some node granted, and held that a quorum has one and the same holder.
+	// partial says that some node granted, or may have, and held that a quorum has one and the same holder.
 	partial, held bool
 	// free are permits to try at once, or empty.
 	free store.Numbers
@@ -39,7 +39,9 @@ func readResumeRefusal(round *quorum.Round) *refusal {
 }
 
 func readRefusal(round *quorum.Round, kind store.Kind, weight int) *refusal {
-	r, voters := refusal{partial: round.Tally.Yes != 0, wait: -1}, round.Tally.Voters
+	// In a split, whoever has the first node must stay, even if the noes overtook its yes.
+	unheard := round.First & round.Tally.Open() &^ round.Tally.Silent
+	r, voters := refusal{partial: round.Tally.Yes|unheard != 0, wait: -1}, round.Tally.Voters
 	var full vote.Set
 	obstacles := map[string]vote.Set{}
 	for node := range round.Tally.No.Nodes() {

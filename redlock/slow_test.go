@@ -3,7 +3,9 @@ package redlock_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -216,6 +218,48 @@ func TestTryLockFindsTheFreePermitOverSlowLinks(t *testing.T) {
 			require.NoError(r, err)
 			r.unlock(lease)
 			r.pass(5 * time.Second)
+		}
+	})
+}
+
+// The rivals have split the other nodes, and leave. They may all have missed their own grants too.
+func TestATryLockWhoseGrantIsOvertakenByRefusalsStaysInTheSplit(t *testing.T) {
+	withRig(t, func(r *rig) {
+		c, links := r.laggingClient(0)
+		links.set(time.Millisecond, 0)
+		for i, node := range r.nodes[1:] {
+			require.NoError(r, errorOf(node.Do("SET", "a", fmt.Sprint("rival", i%2), "PX", 2)))
+		}
+		require.NoError(r, r.try(c.Mutex("a", redlock.WithFanout(redlock.Parallel))))
+	})
+}
+
+func TestOneOfSeveralDistantCallersWinsASplitVote(t *testing.T) {
+	withRig(t, func(r *rig) {
+		chance := rand.New(rand.NewPCG(1, 2))
+		var clients []*redlock.Client
+		for range 6 {
+			c, links := r.laggingClient(0)
+			for node := range r.nodes {
+				links.set(150*time.Millisecond+time.Duration(chance.IntN(50))*time.Millisecond, node)
+			}
+			clients = append(clients, c)
+		}
+		for race := range 3 {
+			var (
+				calls   sync.WaitGroup
+				winners atomic.Int32
+			)
+			for _, c := range clients {
+				calls.Go(func() {
+					if errorOf(c.Mutex(fmt.Sprint(race), redlock.WithFanout(redlock.Parallel), redlock.WithoutRenewal()).TryLock(r.Context())) == nil {
+						winners.Add(1)
+					}
+				})
+			}
+			calls.Wait()
+			assert.EqualValues(r, 1, winners.Load(), "race %d", race)
+			r.pass(time.Second)
 		}
 	})
 }

@@ -36,6 +36,8 @@ type state struct {
 	Tally   vote.Tally
 	// Sent are the nodes on which the question may have run.
 	Sent vote.Set
+	// First are the nodes that were asked at the start.
+	First vote.Set
 
 	excused vote.Set // a no from these is as good as a yes
 	decided func(*Round)
@@ -140,7 +142,9 @@ func (g *Group) begin(s *state, first vote.Set) *Round {
 	for node := range first.Nodes() {
 		r.ask(node, g.moment(r.Start))
 	}
-	r.unlock(r.advance(r.Start))
+	over := r.advance(r.Start)
+	r.First = r.Sent
+	r.unlock(over)
 	return r
 }
 
