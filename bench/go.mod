@@ -14,7 +14,7 @@ require (
 	github.com/redis/go-redis/v9 v9.24.1
 	github.com/redis/rueidis v1.0.80
 	github.com/redis/rueidis/rueidiscompat v1.0.79
-	github.com/goredlock/go-redlock v0.0.0-20270107222112-ce0f293cefe6
+	github.com/goredlock/go-redlock v0.0.0-20270108092342-2eecab516c45
 	github.com/goredlock/go-redlock/integration v0.0.0-00010101000000-000000000000
 	github.com/goredlock/go-redlock/redlockgoredis v0.0.0-00010101000000-000000000000
 	github.com/stretchr/testify v1.12.1

@@ -6,7 +6,7 @@ replace github.com/goredlock/go-redlock => ../
 
 require (
 	github.com/redis/go-redis/v9 v9.24.1
-	github.com/goredlock/go-redlock v0.0.0-20270107222112-ce0f293cefe6
+	github.com/goredlock/go-redlock v0.0.0-20270108092342-2eecab516c45
 	github.com/stretchr/testify v1.12.1
 )
 

@@ -5,7 +5,7 @@ go 1.27.0
 replace github.com/goredlock/go-redlock => ../
 
 require (
-	github.com/goredlock/go-redlock v0.0.0-20270107222112-ce0f293cefe6
+	github.com/goredlock/go-redlock v0.0.0-20270108092342-2eecab516c45
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/metric v1.48.0

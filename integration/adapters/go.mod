@@ -15,7 +15,7 @@ require (
 	github.com/google/uuid v1.6.0
 	github.com/prometheus/client_golang v1.25.0
 	github.com/redis/go-redis/v9 v9.24.1
-	github.com/goredlock/go-redlock v0.0.0-20270107222112-ce0f293cefe6
+	github.com/goredlock/go-redlock v0.0.0-20270108092342-2eecab516c45
 	github.com/goredlock/go-redlock/integration v0.0.0-00010101000000-000000000000
 	github.com/goredlock/go-redlock/redlockgocron v0.0.0-00010101000000-000000000000
 	github.com/goredlock/go-redlock/redlockgoredis v0.0.0-00010101000000-000000000000
