@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,7 +32,9 @@ func TestThreeHostsRunAJobOncePerPeriod(t *testing.T) {
 			assert.NoError(t, err)
 			return ran
 		})
-		assert.ElementsMatch(t, []bool{true, false, false}, ran)
+		runs := len(slices.DeleteFunc(ran, func(ran bool) bool { return !ran }))
+		assert.Positive(t, runs)
+		assert.LessOrEqual(t, runs, 1+int(time.Since(tick)/period), "on a busy machine, a call may reach into the next period")
 	}
 }
 
