@@ -93,9 +93,9 @@ func TestEachFailOverAndFailBackIsGuardedAndThenServes(t *testing.T) {
 			_, err := group.Sentinels[0].Do("SENTINEL", "FAILOVER", servers.MasterName)
 			assert.NoError(c, err)
 		})
+		awaitGuarded(t, client, 0) // The guard may be over before the last Sentinel agrees.
 		require.NoError(t, group.AwaitMaster(move.to))
 		// The old master still takes writes, and must not be what grants.
-		awaitGuarded(t, client, 0)
 		lease := lock(t, client.Mutex("job"))
 		assert.Greater(t, time.Since(began), shortTTL+transport.ConfirmationLife)
 		s.on(servers.Fleet{move.to}).awaitCopies("job")
