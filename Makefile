@@ -39,7 +39,7 @@ bench: ## Measure latency and throughput beside other libraries (flags go in ARG
 	@scripts/ensure-redis.sh
 	cd bench && go run . $(ARGS)
 
-soak: ## Run 100,000 simulated schedules, then faults, eviction and roll-outs on real servers
+soak: ## Run 100,000 simulated schedules, then faults, eviction and roll-outs on real servers (100 minutes)
 	@scripts/ensure-redis.sh
 	go test ./internal/sim -count=1 -timeout 3h -v -run TestSchedules -schedules 100000
 	cd integration && go test ./faultrun -count=1 -timeout 30m -v -run TestFaultRun -fault-run 10m
