@@ -47,6 +47,7 @@ func TestAWaitingWriterHoldsBackLaterReaders(t *testing.T) {
 	early := lock(t, readers)
 	writer := start(patiently(t), s.client().RWMutex("doc").Lock)
 	awaitWaiters(t, client, "doc", 1)
+	time.Sleep(overdue) // Until then, a busy machine may let the later call overtake.
 
 	late := start(patiently(t), readers.Lock)
 	awaitWaiters(t, client, "doc", 2)

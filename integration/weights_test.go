@@ -54,6 +54,7 @@ func TestAWaitingLargeCallHoldsBackLaterSmallOnes(t *testing.T) {
 	early := lock(t, weighted(client, 2))
 	large := start(patiently(t), weighted(s.client(), 6).Lock)
 	awaitWaiters(t, client, "job", 1)
+	time.Sleep(overdue) // Until then, a busy machine may let the later call overtake.
 
 	late := start(patiently(t), weighted(client, 1).Lock)
 	awaitWaiters(t, client, "job", 2)
