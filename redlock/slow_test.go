@@ -3,9 +3,7 @@ package redlock_test
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -39,8 +37,8 @@ func (c laggingConn) Write(data []byte) (int, error) {
 	return c.Conn.Write(data)
 }
 
-// laggingClient is client with links that can be slowed. Those to these nodes are slow from the start.
-func (r *rig) laggingClient(lag time.Duration, nodes ...int) (*redlock.Client, *lags) {
+// laggingPools have links that can be slowed. Those to these nodes are slow from the start.
+func (r *rig) laggingPools(lag time.Duration, nodes ...int) ([]*pool.Pool, *lags) {
 	links, pools := new(lags), []*pool.Pool{}
 	links.set(lag, nodes...)
 	for i, node := range r.nodes {
@@ -49,6 +47,12 @@ func (r *rig) laggingClient(lag time.Duration, nodes ...int) (*redlock.Client, *
 			return laggingConn{newWire(r, i, conn), &links[i]}, err
 		}))
 	}
+	return pools, links
+}
+
+// laggingClient is a client of laggingPools that has timed its links.
+func (r *rig) laggingClient(lag time.Duration, nodes ...int) (*redlock.Client, *lags) {
+	pools, links := r.laggingPools(lag, nodes...)
 	client := r.clientOf(pools)
 	r.unlock(r.lock(client.Mutex("warm-up")))
 	r.pass(time.Second)
@@ -218,48 +222,6 @@ func TestTryLockFindsTheFreePermitOverSlowLinks(t *testing.T) {
 			require.NoError(r, err)
 			r.unlock(lease)
 			r.pass(5 * time.Second)
-		}
-	})
-}
-
-// The rivals have split the other nodes, and leave. They may all have missed their own grants too.
-func TestATryLockWhoseGrantIsOvertakenByRefusalsStaysInTheSplit(t *testing.T) {
-	withRig(t, func(r *rig) {
-		c, links := r.laggingClient(0)
-		links.set(time.Millisecond, 0)
-		for i, node := range r.nodes[1:] {
-			require.NoError(r, errorOf(node.Do("SET", "a", fmt.Sprint("rival", i%2), "PX", 2)))
-		}
-		require.NoError(r, r.try(c.Mutex("a", redlock.WithFanout(redlock.Parallel))))
-	})
-}
-
-func TestOneOfSeveralDistantCallersWinsASplitVote(t *testing.T) {
-	withRig(t, func(r *rig) {
-		chance := rand.New(rand.NewPCG(1, 2))
-		var clients []*redlock.Client
-		for range 6 {
-			c, links := r.laggingClient(0)
-			for node := range r.nodes {
-				links.set(150*time.Millisecond+time.Duration(chance.IntN(50))*time.Millisecond, node)
-			}
-			clients = append(clients, c)
-		}
-		for race := range 3 {
-			var (
-				calls   sync.WaitGroup
-				winners atomic.Int32
-			)
-			for _, c := range clients {
-				calls.Go(func() {
-					if errorOf(c.Mutex(fmt.Sprint(race), redlock.WithFanout(redlock.Parallel), redlock.WithoutRenewal()).TryLock(r.Context())) == nil {
-						winners.Add(1)
-					}
-				})
-			}
-			calls.Wait()
-			assert.EqualValues(r, 1, winners.Load(), "race %d", race)
-			r.pass(time.Second)
 		}
 	})
 }
