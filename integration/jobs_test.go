@@ -20,21 +20,26 @@ func TestThreeHostsRunAJobOncePerPeriod(t *testing.T) {
 	hosts := []*redlock.Client{s.client(), s.client(), s.client()}
 	// The last host comes after the job has ended, when a lock alone would let it run.
 	lags := []time.Duration{5 * time.Millisecond, 10 * time.Millisecond, 200 * time.Millisecond}
-	job := func(context.Context) error {
-		time.Sleep(50 * time.Millisecond)
-		return nil
-	}
 	for range ticks {
 		tick := time.Now().Truncate(period).Add(period)
-		ran := together(t, len(hosts), func(i int) bool {
+		starts := together(t, len(hosts), func(i int) (start time.Time) {
 			time.Sleep(time.Until(tick) + lags[i])
-			ran, err := hosts[i].OncePer(ctx, "report", period, job)
+			ran, err := hosts[i].OncePer(ctx, "report", period, func(context.Context) error {
+				start = time.Now()
+				time.Sleep(50 * time.Millisecond)
+				return nil
+			})
+			assert.Equal(t, !start.IsZero(), ran)
 			assert.NoError(t, err)
-			return ran
+			return start
 		})
-		runs := len(slices.DeleteFunc(ran, func(ran bool) bool { return !ran }))
-		assert.Positive(t, runs)
-		assert.LessOrEqual(t, runs, 1+int(time.Since(tick)/period), "on a busy machine, a call may reach into the next period")
+		starts = slices.DeleteFunc(starts, time.Time.IsZero)
+		assert.NotEmpty(t, starts)
+		// On a busy machine, a call may reach into the next period and run the job for that.
+		slices.SortFunc(starts, time.Time.Compare)
+		for earlier, start := range starts {
+			assert.GreaterOrEqual(t, start.Sub(tick), time.Duration(earlier)*period, "two runs in one period")
+		}
 	}
 }
 
