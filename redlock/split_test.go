@@ -55,6 +55,13 @@ func TestAParallelVoteThatIsSplitIsTriedAgainInSequence(t *testing.T) {
 	})
 }
 
+func TestASplitVoteIsTriedAgainFourTimesHoweverSlowTheLinks(t *testing.T) {
+	withLastingSplit(t, 200*time.Millisecond, func(r *rig, tryLock func() (tries, votes []redlock.Event)) {
+		tries, _ := tryLock()
+		assert.Len(r, tries, 1+4)
+	})
+}
+
 // Rivals whose pauses are much shorter than a round trip would meet again.
 func TestThePauseAfterASplitGrowsWithTheRoundTrip(t *testing.T) {
 	withLastingSplit(t, 100*time.Millisecond, func(r *rig, tryLock func() (tries, votes []redlock.Event)) {
