@@ -12,7 +12,7 @@ import (
 // The reasons that a call fails, for [errors.Is]. When a context ends a wait, the
 // error matches both the context's error and the last reason.
 var (
-	// ErrTaken says that someone else has the lock, or is ahead in the queue.
+	// ErrTaken says that someone else has the lock, is taking it, or is ahead in the queue.
 	ErrTaken = errors.New("redlock: lock is taken")
 	// ErrNoQuorum says that too few nodes can vote. The message gives each node's cause.
 	ErrNoQuorum = errors.New("redlock: no quorum")
