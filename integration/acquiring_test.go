@@ -112,16 +112,18 @@ func TestADelayedRollbackSparesTheNextAttempt(t *testing.T) {
 	first, rivals := s.on(s.nodes[:1]), s.on(s.nodes[2:])
 	slowRoad, board := proxy.New(t, s.nodes[0].Addr()), new(switchboard)
 	board.detour.Store(new(slowRoad.Addr()))
-	pools := append(s.pools(s.nodes[:1].URLs(), board.option()), s.pools(s.nodes[1:].URLs())...)
+	others, urls := s.on(s.nodes[1:]).proxied()
+	pools := append(s.pools(s.nodes[:1].URLs(), board.option()), s.pools(urls)...)
 	mutex := s.ready(s.connect(pools, lasting)).Mutex("job")
 
 	rivals.occupy("job", time.Hour)
 	rollback := slowRoad.When(s.queueKey("job"), proxy.HoldRequests)
-	var firstValue string
-	for firstValue == "" { // A node that was late a moment ago may not be asked.
-		requireTaken(t, mutex)
-		firstValue = first.values("job")[0]
-	}
+	// The vote stays open until the first node has granted, so that only the rollback is held.
+	others.apply(proxy.HoldRequests)
+	attempt := start(patiently(t), mutex.TryLock)
+	firstValue := first.awaitCopies("job")
+	others.heal()
+	require.ErrorIs(t, receive(t, attempt).err, redlock.ErrTaken)
 	receive(t, rollback)
 
 	// The client reconnects, while its old connection's bytes are still on their way.

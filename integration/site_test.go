@@ -94,17 +94,19 @@ func (s *site) ready(client *redlock.Client) *redlock.Client {
 
 type proxies []*proxy.Proxy
 
-// proxiedClient is client with a proxy in front of each node.
-func (s *site) proxiedClient(options ...redlock.Option) (*redlock.Client, proxies) {
-	s.t.Helper()
-	var (
-		links proxies
-		urls  []string
-	)
+// proxied puts a proxy in front of each node.
+func (s *site) proxied() (links proxies, urls []string) {
 	for _, node := range s.nodes {
 		link := proxy.New(s.t, node.Addr())
 		links, urls = append(links, link), append(urls, link.URL())
 	}
+	return links, urls
+}
+
+// proxiedClient is client with a proxy in front of each node.
+func (s *site) proxiedClient(options ...redlock.Option) (*redlock.Client, proxies) {
+	s.t.Helper()
+	links, urls := s.proxied()
 	return s.ready(s.open(urls, options...)), links
 }
 
