@@ -90,7 +90,7 @@ func (j *Job) Run(lease Lease, fence int64, signals <-chan os.Signal) (Result, e
 	j.give(first)
 
 	reports := receive[report](j.socket)
-	switch r, ok := <-reports; {
+	switch r, ok := j.firstReport(reports); {
 	case !ok:
 		j.killOrphans()
 		return Result{}, errWatchdogDied
@@ -104,6 +104,20 @@ func (j *Job) Run(lease Lease, fence int64, signals <-chan os.Signal) (Result, e
 	}
 }
 
+func (j *Job) firstReport(reports <-chan report) (report, bool) {
+	for {
+		select {
+		case r, ok := <-reports:
+			return r, ok
+		case <-time.After(j.command.leaseCheck()):
+			j.continueWatchdog()
+		}
+	}
+}
+
+// continueWatchdog belongs in every wait for it: one that someone has stopped enforces nothing.
+func (j *Job) continueWatchdog() { _ = syscall.Kill(j.watchdog, syscall.SIGCONT) }
+
 func (j *Job) follow(lease Lease, last order, reports <-chan report, signals, jobControl <-chan os.Signal) (Result, error) {
 	ticker := time.NewTicker(j.command.leaseCheck())
 	defer ticker.Stop()
@@ -111,8 +125,7 @@ func (j *Job) follow(lease Lease, last order, reports <-chan report, signals, jo
 		var relay syscall.Signal
 		select {
 		case <-ticker.C:
-			// A watchdog that someone has stopped enforces nothing.
-			_ = syscall.Kill(j.watchdog, syscall.SIGCONT)
+			j.continueWatchdog()
 		case sig := <-signals:
 			relay = sig.(syscall.Signal)
 		case sig := <-jobControl:

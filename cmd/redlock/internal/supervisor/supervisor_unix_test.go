@@ -65,7 +65,11 @@ func runUntilReady(t *testing.T, job *Job, lease Lease) (group int, wait func() 
 		result, err = job.Run(lease, 0, nil)
 	}()
 	return awaitGroup(t), func() (Result, error) {
-		<-done
+		select {
+		case <-done:
+		case <-time.After(patience):
+			require.FailNow(t, "Run has not returned")
+		}
 		return result, err
 	}
 }
@@ -159,6 +163,17 @@ func TestStoppedWatchdogStillEndsTheCommand(t *testing.T) {
 	result, err := wait()
 	require.NoError(t, err)
 	assert.Equal(t, Result{Status: 137, Cut: true}, result)
+}
+
+func TestWatchdogThatIsStoppedBeforeItsFirstReportIsContinued(t *testing.T) {
+	job, lease := prepare(t, 0, stubborn), leaseFor(t, time.Hour)
+	require.NoError(t, syscall.Kill(job.watchdog, syscall.SIGSTOP))
+	group, wait := runUntilReady(t, job, lease)
+	lease.lose()
+	result, err := wait()
+	require.NoError(t, err)
+	assert.Equal(t, Result{Status: 137, Cut: true}, result)
+	assert.False(t, groupExists(group))
 }
 
 func TestStartErrorsTellMissingFromUnusable(t *testing.T) {
