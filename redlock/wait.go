@@ -42,7 +42,7 @@ func (a *acquisition) wait(ctx context.Context) (lease *Lease, err error) {
 		if lease, err = a.try(ctx, 0); !worthWaiting(ctx, err) {
 			return lease, err
 		}
-		waiter.Failed(err, a.standBack(err, turn.Overdue))
+		waiter.Failed(a.reason, a.standBack(err, turn.Overdue))
 	}
 }
 

@@ -47,6 +47,7 @@ type state struct {
 	need    trust.Need
 
 	ended   bool
+	gaveWay bool        // it ended early; see [UntilLate]
 	waiting bool        // for news of a node; see [Group.wakeAtChange]
 	view    *trust.View // by which the answers were judged
 	// A stale node's last check is too old for this vote. An unverified one answered without evidence.
@@ -104,7 +105,8 @@ func (r *Round) Shortfall() *Shortfall {
 		}
 		return cmp.Or(outcome.failure, outcome.objection)
 	})
-	s.Certain = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum || t.Voters.Blocks(t.Failed|t.Silent)
+	s.GaveWay = r.gaveWay
+	s.Certain = r.Outcome == vote.Refused || r.Outcome == vote.NoQuorum && !r.gaveWay || t.Voters.Blocks(t.Failed|t.Silent)
 	s.Likely = t.Voters.Blocks(t.Failed | t.Open()&r.late)
 	return s
 }

@@ -21,8 +21,10 @@ import (
 type Shortfall struct {
 	// Lasting says that the set-up has never worked for this client, and that someone has to change it.
 	Lasting bool
+	// GaveWay says that the round ended early, as [UntilLate] allows.
+	GaveWay bool
 	// Certain and Likely say how sure it is that more time would not have helped
-	// a caller that gave up.
+	// a round that gave way, or a caller that gave up.
 	Certain, Likely bool
 
 	// Nodes are those with a known cause.
