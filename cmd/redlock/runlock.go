@@ -39,15 +39,17 @@ func (r *runRequest) sayWaiting(cause error) {
 
 // outageNotice explains a wait that might otherwise be silent and endless.
 func (r *runRequest) outageNotice() redlock.Observer {
-	// Only the goroutine that takes the lock sends these two kinds of event.
 	var notice *time.Timer
 	return func(_ context.Context, event redlock.Event) {
 		switch {
+		case event.Kind != redlock.EventAcquire && event.Kind != redlock.EventWait:
+			// Only those two come from the goroutine that takes the lock, so notice needs no mutex.
 		case event.Kind == redlock.EventAcquire && r.endless() && notice == nil && errors.Is(event.Err, redlock.ErrNoQuorum):
 			// The delay spares a notice to a wait that ends soon.
 			notice = time.AfterFunc(time.Second, func() { r.sayWaiting(event.Err) })
-		case event.Kind == redlock.EventWait && notice != nil:
+		case notice != nil && (event.Kind == redlock.EventWait || errors.Is(event.Err, redlock.ErrTaken)):
 			notice.Stop()
+			notice = nil
 		}
 	}
 }
