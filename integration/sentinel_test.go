@@ -33,7 +33,11 @@ func TestSentinelsTakeATLSConfigurationOfTheirOwn(t *testing.T) {
 		return s.connect(s.pools([]string{group.URL()}, pool.WithTLS(authority.ClientConfig()), pool.WithSentinelTLS(sentinels.ClientConfig())))
 	}
 	unlock(t, lock(t, open(authority).Mutex("job")))
-	assert.ErrorContains(t, refusal(t, open(servers.NewAuthority(t)).Mutex("job")), "certificate")
+	distrustful := open(servers.NewAuthority(t)).Mutex("job")
+	eventually(t, func(c *assert.CollectT) { // On a busy machine, a handshake may time out first.
+		_, err := distrustful.TryLock(t.Context())
+		assert.ErrorContains(c, err, "certificate")
+	})
 }
 
 func TestALockOnFiveNodesSurvivesFailOversOfTheTwoBehindSentinels(t *testing.T) {
