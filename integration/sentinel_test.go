@@ -35,8 +35,7 @@ func TestSentinelsTakeATLSConfigurationOfTheirOwn(t *testing.T) {
 	unlock(t, lock(t, open(authority).Mutex("job")))
 	distrustful := open(servers.NewAuthority(t)).Mutex("job")
 	eventually(t, func(c *assert.CollectT) { // On a busy machine, a handshake may time out first.
-		_, err := distrustful.TryLock(t.Context())
-		assert.ErrorContains(c, err, "certificate")
+		assert.ErrorContains(c, refusal(t, distrustful), "certificate")
 	})
 }
 
